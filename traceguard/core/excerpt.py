@@ -1,0 +1,93 @@
+"""A source file's text: positions in it, and a masked line of it with a caret underneath."""
+
+import re
+import unicodedata
+from bisect import bisect_right
+
+from traceguard.core.redaction import REDACTED, escape
+from traceguard.core.secrets import Range, secret_ranges
+from traceguard.core.spans import Span
+
+_CONTEXT = 70
+"""How many characters of a long line to show on each side of the caret."""
+
+
+class SourceText:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._starts = [0, *(match.end() for match in re.finditer(r"\r\n?|\n", text))]
+        self._secrets: dict[int, list[Range]] = {}
+
+    def span(self, start: int, end: int) -> Span:
+        return Span(*self._position(start), *self._position(end))
+
+    def offsets(self, span: Span) -> Range:
+        starts = self._starts
+        return starts[span.line - 1] + span.column - 1, starts[
+            span.end_line - 1
+        ] + span.end_column - 1
+
+    def line(self, number: int) -> str:
+        end = self._starts[number] if number < len(self._starts) else len(self.text)
+        return self.text[self._starts[number - 1] : end].rstrip("\r\n")
+
+    def excerpt(self, span: Span) -> tuple[str, ...]:
+        """The span's first line and a line of carets, or nothing if it has no position."""
+        if not span.line:
+            return ()
+        size = len(self.line(span.line))
+        start = span.column - 1
+        end = min(span.end_column - 1 if span.end_line == span.line else size, start + _CONTEXT)
+        for low, high in self._secret_ranges(span.line):  # never cut a secret in two
+            start = low if low < start < high else start
+            end = high if low < end < high else end
+        left, right = max(0, start - _CONTEXT), min(size, end + _CONTEXT)
+        before = ("..." if left else "") + self._shown(span.line, left, start)
+        marked = self._shown(span.line, start, end)
+        after = self._shown(span.line, end, right) + ("..." if right < size else "")
+        carets = " " * _width(before) + "^" * max(1, _width(marked))
+        gutter = " " * len(str(span.line))
+        return f"{span.line} | {escape(before + marked + after)}".rstrip(), f"{gutter} | {carets}"
+
+    def _position(self, offset: int) -> tuple[int, int]:
+        line = bisect_right(self._starts, offset)
+        return line, offset - self._starts[line - 1] + 1
+
+    def _secret_ranges(self, number: int) -> list[Range]:
+        if number not in self._secrets:
+            line = self.line(number)
+            whole = [(len(line) - len(line.lstrip()), len(line))]
+            self._secrets[number] = whole if self._under_secret_key(number) else secret_ranges(line)
+        return self._secrets[number]
+
+    def _under_secret_key(self, number: int) -> bool:
+        """Whether a line is indented below `password:` or the like, and so is part of its value."""
+        depth = _indent(self.line(number))
+        for above in range(number - 1, max(0, number - 200), -1):
+            line = self.line(above)[:500]
+            if line.strip() and _indent(line) < depth:
+                depth = _indent(line)
+                probe = line.rstrip(" |>+-[{") + " x"
+                if probe.endswith(": x") and (len(probe) - 1, len(probe)) in secret_ranges(probe):
+                    return True
+        return False
+
+    def _shown(self, number: int, start: int, end: int) -> str:
+        line, pieces = self.line(number), []
+        for low, high in self._secret_ranges(number):
+            if low < end and start < high:
+                pieces += [line[start:low], REDACTED]
+                start = high
+        return escape("".join([*pieces, line[start:end]]))
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" -"))
+
+
+def _width(text: str) -> int:
+    """Columns on a terminal."""
+    return sum(
+        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1
+        for c in text
+    )

@@ -1,0 +1,42 @@
+"""Messages are kept as parts until they are printed, so that masking can reach each value."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, TypeAlias
+
+from traceguard.core.redaction import DEFAULT_REDACTOR, LONGEST_SHOWN, Redactor, printable
+from traceguard.core.values import Json, Path, compact, text_of
+
+
+class Quoted(NamedTuple):
+    """A value from a trace or a policy. Plain `str` parts are safe to print as they are."""
+
+    value: Json
+    at: Path = ()
+    """Where in an event the value lies, or what it is compared with."""
+    as_json: bool = False
+    limit: int = LONGEST_SHOWN
+
+
+Message: TypeAlias = tuple[str | Quoted, ...]
+
+
+def render(message: Message, redactor: Redactor = DEFAULT_REDACTOR) -> str:
+    return "".join(part if isinstance(part, str) else _quote(part, redactor) for part in message)
+
+
+def _quote(part: Quoted, redactor: Redactor) -> str:
+    masked = redactor.mask(part.value, part.at)
+    return printable(compact(masked) if part.as_json else text_of(masked), part.limit)
+
+
+def joined(separator: str, messages: Iterable[Message]) -> Message:
+    return tuple(part for message in messages for part in (separator, *message))[1:]
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def listed(words: Iterable[str], conjunction: str = "and") -> str:
+    *others, last = words
+    return f"{', '.join(others)} {conjunction} {last}" if others else last

@@ -1,0 +1,112 @@
+"""Masking, and making text safe to print. Always in this order: mask, escape, shorten."""
+
+import math
+from collections.abc import Iterable
+from functools import lru_cache
+
+from traceguard.core.secrets import is_secret_name, secret_ranges
+from traceguard.core.values import Json, Path, is_integer, kind_of
+
+REDACTED = "[REDACTED]"
+LONGEST_SHOWN = 200
+
+
+def mask_text(text: str) -> str:
+    # Tool names and rule ids recur in every violation; payloads must not fill the cache.
+    return _mask_short(text) if len(text) <= LONGEST_SHOWN else _mask(text)
+
+
+def _mask(text: str) -> str:
+    pieces, position = [], 0
+    for start, end in secret_ranges(text):
+        pieces += [text[position:start], REDACTED]
+        position = end
+    return "".join([*pieces, text[position:]])
+
+
+_mask_short = lru_cache(maxsize=4096)(_mask)
+
+
+def mask_rule_id(rule_id: str) -> str:
+    """In `before:get_token:send` the colon separates two tools; it labels no secret."""
+    parts = rule_id.split(":")
+    if len(parts) == 3 and parts[0] == "before":
+        return ":".join(map(mask_text, parts))
+    return mask_text(rule_id)
+
+
+def escape(text: str) -> str:
+    """Text that cannot forge a line, a terminal command or a CI command."""
+    if not text.isprintable():
+        text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return text.replace("##[", r"##\x5b")
+
+
+def printable(masked: str, limit: int = LONGEST_SHOWN) -> str:
+    text = escape(masked[: limit + 1])
+    return text if len(text) <= limit else text[:limit] + "..."
+
+
+def shown(text: str, limit: int = LONGEST_SHOWN) -> str:
+    """Outside text, ready to be put in a line of output."""
+    return printable(mask_text(text), limit)
+
+
+def shown_rule(rule_id: str) -> str:
+    return printable(mask_rule_id(rule_id))
+
+
+def shown_path(path: str) -> str:
+    """A file's path, which often starts a line: there `::` would be a CI command."""
+    text = escape(mask_text(path))
+    return text.replace(":", r"\x3a", 1) if text.lstrip().startswith("::") else text
+
+
+class Redactor:
+    """Masks the built-in shapes, and whatever lies at the given paths of an event."""
+
+    def __init__(self, paths: Iterable[Path] = ()) -> None:
+        self._paths = tuple(paths)
+
+    def mask(self, value: Json, at: Path = ()) -> Json:
+        """A masked, strict-JSON copy of the value that lies at `at` in an event."""
+        paths = self._paths
+        for key in at:
+            paths = _below(paths, key)
+            if () in paths or is_secret_name(key):
+                return REDACTED
+        return _masked(value, paths)
+
+
+def _below(paths: tuple[Path, ...], key: str) -> tuple[Path, ...]:
+    return tuple(path[1:] for path in paths if path[0] == key) if paths else paths
+
+
+def _masked(value: Json, paths: tuple[Path, ...]) -> Json:
+    # Loops, not comprehensions: one frame per level lets this go as deep as a trace may.
+    if isinstance(value, dict):
+        members = {}
+        for key, member in value.items():
+            below = _below(paths, key)
+            hidden = () in below or is_secret_name(str(key))
+            members[key] = REDACTED if hidden else _masked(member, below)
+        return members
+    if isinstance(value, list):
+        items = []
+        for item in value:
+            items.append(_masked(item, paths))
+        return items
+    return _masked_scalar(value)
+
+
+def _masked_scalar(value: Json) -> Json:
+    if isinstance(value, str):
+        return mask_text(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+    if is_integer(value) and 10**9 <= value < 10**10 and secret_ranges(str(value)):
+        return REDACTED
+    return value if value is None or isinstance(value, (int, float)) else f"<{kind_of(value)}>"
+
+
+DEFAULT_REDACTOR = Redactor()
