@@ -1,0 +1,1 @@
+"""Reading traces and checking their structure."""

@@ -1,0 +1,184 @@
+"""The structural checks behind `traceguard check`, fed one event at a time."""
+
+from traceguard.core.codes import Code
+from traceguard.core.message import Message, Quoted
+from traceguard.core.values import Json, is_integer
+from traceguard.core.violation import SliceEvent, Violation
+from traceguard.core.vocabulary import ENVELOPE, OWN_FIELDS, STEP_FIELDS, TERMINAL_TYPES
+from traceguard.trace.events import Event, StepEvent
+from traceguard.trace.lines import BadLine, Fault
+from traceguard.trace.schema import QUICK_TESTS, field_faults, match_ordinary_instant
+
+
+def bad_line_violation(bad: BadLine) -> Violation:
+    if bad.fault is not Fault.NOT_OBJECT:
+        return Violation(Code.JSON, bad.line, None, (bad.reason,))
+    evidence = SliceEvent(bad.line, None, "event", None, None, bad.value)
+    return Violation(Code.SCHEMA, bad.line, None, (bad.reason,), (evidence,))
+
+
+class StructureCheck:
+    def __init__(self) -> None:
+        self._violations: list[Violation] = []
+        self._last: Event | None = None
+        self._run_id: str | None = None
+        self._terminal: Event | None = None
+        self._first_calls: dict[str, Event] = {}
+        self._unanswered: dict[str, list[Event]] = {}
+        self._position = 0
+        self._slack = 0
+        """How many lines in a row were not events: each may have been one."""
+        # The seqs seen are those up to the position, but for these two small sets.
+        self._unused_seqs: set[int] = set()
+        self._stray_seqs: set[int] = set()
+
+    def skip(self, bad: BadLine) -> None:
+        self._violations.append(bad_line_violation(bad))
+        self._slack += 1
+
+    def feed(self, event: Event) -> None:
+        kind = event.type
+        self._position += 1
+        if not self._is_ordinary(event.data, kind):
+            if isinstance(event, StepEvent):
+                self._check_row(event)
+                return
+            self._check_envelope(event)
+        if self._terminal:
+            self._report_late(event, self._terminal)
+        if kind == "tool_call":
+            self._check_call(event)
+        elif kind == "tool_result":
+            self._check_result(event)
+        elif kind in TERMINAL_TYPES and not self._terminal:
+            self._terminal = event
+        self._last = event
+
+    def finish(self) -> list[Violation]:
+        if not self._position and not self._violations:
+            return [Violation(Code.EMPTY, 0, None, ("the trace is empty",))]
+        for calls in self._unanswered.values():
+            for call in calls:
+                self._report(Code.CALL_UNMATCHED, call, (*_call(call), " has no result"), "call")
+        if self._last and not self._terminal:
+            text = "the trace ends without a final_answer or run_end; it may have been cut short"
+            self._report(Code.TERMINAL_MISSING, self._last, (text,))
+        return self._violations
+
+    def _is_ordinary(self, data: dict[str, Json], kind: str | None) -> bool:
+        """A shortcut for the usual event, on which `_check_envelope` would do nothing."""
+        get = data.get
+        seq, instant = get("seq"), get("ts")
+        if (
+            seq != self._position
+            or type(seq) is not int
+            or kind is None
+            or self._slack
+            or self._run_id is None
+            or get("run_id") != self._run_id
+            or type(instant) is not str
+            or not match_ordinary_instant(instant)
+        ):
+            return False
+        for name, classes, unfit in QUICK_TESTS[kind]:
+            value = get(name)
+            if type(value) not in classes or value == unfit:
+                return False
+        return True
+
+    def _check_row(self, event: StepEvent) -> None:
+        if event.type == "tool_call":
+            for fault in field_faults(event.row, STEP_FIELDS):
+                self._report(Code.SCHEMA, event, fault)
+
+    def _check_envelope(self, event: Event) -> None:
+        for fault in field_faults(event.data, ENVELOPE | OWN_FIELDS.get(event.type or "", {})):
+            self._report(Code.SCHEMA, event, fault)
+        if self._last is None and event.type != "run_start":
+            self._report(Code.RUN_START, event, ("the first event must be a run_start",))
+        self._check_run_id(event)
+        self._check_seq(event)
+        self._check_parents(event)
+        if event.seq != self._position:
+            self._unused_seqs.add(self._position)
+            if event.seq is not None:
+                self._stray_seqs.add(event.seq)
+
+    def _check_run_id(self, event: Event) -> None:
+        run_id = event.data.get("run_id")
+        if not isinstance(run_id, str) or not run_id:
+            return
+        self._run_id = self._run_id or run_id
+        if run_id != self._run_id:
+            found, first = Quoted(run_id, ("run_id",)), Quoted(self._run_id, ("run_id",))
+            message = (
+                "run_id '",
+                found,
+                "' is not this run's '",
+                first,
+                "'; keep one run per file",
+            )
+            self._report(Code.RUN_ID, event, message)
+
+    def _check_seq(self, event: Event) -> None:
+        seq, slack, self._slack = event.seq, self._slack, 0
+        if seq is None:
+            return
+        if self._position <= seq <= self._position + slack:
+            self._unused_seqs.update(range(self._position, seq))
+            self._position = seq
+        else:
+            text = f"seq should be {self._position}, the event's position"
+            self._report(Code.SEQ_MONOTONIC, event, (text,))
+
+    def _check_parents(self, event: Event) -> None:
+        parents = event.data.get("parents")
+        if not isinstance(parents, list):
+            return
+        if unknown := [seq for seq in parents if is_integer(seq) and not self._came_earlier(seq)]:
+            seqs = Quoted(", ".join(map(str, unknown)), ("parents",))
+            self._report(Code.PARENT, event, ("parents names seq ", seqs, ", but no earlier event"))
+
+    def _came_earlier(self, seq: int) -> bool:
+        in_place = 1 <= seq < self._position and seq not in self._unused_seqs
+        return in_place or seq in self._stray_seqs
+
+    def _check_call(self, call: Event) -> None:
+        call_id = call.data.get("call_id")
+        if not isinstance(call_id, str) or not call_id:
+            return
+        self._unanswered.setdefault(call_id, []).append(call)
+        first = self._first_calls.setdefault(call_id, call)
+        if first is not call:
+            message = (*_call(call), f" repeats the call_id of line {first.line}")
+            self._report(Code.CALL_DUP, call, message, "duplicate", first.in_role("call"))
+
+    def _check_result(self, result: Event) -> None:
+        call_id = result.data.get("call_id")
+        if not isinstance(call_id, str) or not call_id:
+            return
+        if not self._unanswered.pop(call_id, None) and call_id not in self._first_calls:
+            message = (*_call(result), " answers no earlier tool_call")
+            self._report(Code.CALL_ORPHAN_RESULT, result, message, "orphan")
+
+    def _report_late(self, event: Event, terminal: Event) -> None:
+        first, stated = terminal.in_role("terminal"), event.data.get("type")
+        name: Message = ("event",)
+        if isinstance(stated, str):
+            name = ("event '", Quoted(stated, ("type",)), "'")
+        message = (*name, " appears after the terminal event")
+        self._report(Code.POST_TERMINAL, event, message, "post_terminal", first)
+        if event.type in TERMINAL_TYPES:
+            message = (*name, f" ends a run that already ended at line {terminal.line}")
+            self._report(Code.TERMINAL_MULTIPLE, event, message, "additional", first)
+
+    def _report(
+        self, code: Code, event: Event, message: Message, role: str = "event", *earlier: SliceEvent
+    ) -> None:
+        evidence = (*earlier, event.in_role(role))
+        self._violations.append(Violation(code, event.line, event.seq, message, evidence))
+
+
+def _call(event: Event) -> Message:
+    call_id = Quoted(event.data["call_id"], ("call_id",))
+    return (*event.phrase(), " with call_id '", call_id, "'")
