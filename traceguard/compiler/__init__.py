@@ -1,0 +1,1 @@
+"""From YAML to the IR, with positioned errors."""

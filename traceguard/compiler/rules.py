@@ -1,0 +1,128 @@
+"""Lowering the entries of `rules`."""
+
+from collections.abc import Iterator
+from typing import Any, get_args
+
+from attrs import evolve
+
+from traceguard.compiler.paths import PathReader
+from traceguard.compiler.reader import Fields, Reader, is_mapping
+from traceguard.compiler.selectors import SelectorReader
+from traceguard.compiler.tree import Node
+from traceguard.core.message import listed
+from traceguard.core.redaction import shown_rule
+from traceguard.ir import nodes
+
+_PREDICATES: dict[str, Any] = {cls.tag: cls for cls in get_args(nodes.RulePredicate)}
+_BOUNDS = {"max_count": {"max": 0}, "within_events": {"window": 1}}
+"""The integer keys of a predicate, each with its least value."""
+_KEYS = ("id", *_PREDICATES, "description", "advisory", "per", "reset", "causal")
+
+
+class RuleReader:
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._paths = PathReader(reader)
+        self._selectors = SelectorReader(reader, self._paths)
+
+    def rules(self, node: Node) -> Iterator[tuple[Node, str, nodes.Rule | None]]:
+        """Each id, with the node that gives it and, unless it has no predicate, its rule."""
+        for item in self._reader.items(node, "'rules'"):
+            if (fields := self._reader.fields(item, "a rule", _KEYS)) is None:
+                continue
+            id_node = self._reader.needed(fields, "id", "a rule")
+            name = id_node and self._reader.text(id_node, "'id'")
+            rule = self._rule(fields, name.text if name else "")
+            if name:
+                yield name, name.text, rule
+
+    def _rule(self, fields: Fields, rule_id: str) -> nodes.Rule | None:
+        reader = self._reader
+        label = f"rule '{shown_rule(rule_id)}'" if rule_id else "a rule"
+        predicate = self._only_predicate(fields, label)
+        reset = (
+            self._selectors.selector(fields["reset"].value, "reset") if "reset" in fields else None
+        )
+        note = (
+            reader.text(fields["description"].value, "'description'")
+            if "description" in fields
+            else None
+        )
+        advisory = self._flag(fields, "advisory")
+        if self._flag(fields, "causal"):
+            predicate = self._made_causal(predicate, fields)
+        per = self._per(fields, predicate) if "per" in fields else ()
+        if predicate is None:
+            return None
+        description = note.text if note else None
+        span = reader.span(fields.node)
+        return nodes.Rule(rule_id, predicate, per, reset, advisory, description, span=span)
+
+    def _flag(self, fields: Fields, key: str) -> bool:
+        return key in fields and bool(self._reader.boolean(fields[key].value, f"'{key}'"))
+
+    def _only_predicate(self, fields: Fields, label: str) -> nodes.Predicate | None:
+        tags = [key for key in fields if key in _PREDICATES]
+        predicates = [self._predicate(tag, fields[tag].value) for tag in tags]
+        if len(tags) > 1:
+            declared = listed(f"'{tag}'" for tag in tags)
+            message = (
+                f"{label} is ambiguous: it declares {declared}; exactly one predicate is allowed"
+            )
+            self._reader.error(
+                fields[tags[1]].key, message, "give each predicate a rule of its own"
+            )
+        elif not tags and fields.misspelt.isdisjoint(_PREDICATES):
+            hint = f"add {listed(_PREDICATES, 'or')}"
+            self._reader.error(fields.node, f"{label} has no predicate", hint)
+        return predicates[0] if len(tags) == 1 else None
+
+    def _predicate(self, tag: str, node: Node) -> nodes.Predicate | None:
+        reader, cls, bounds, what = self._reader, _PREDICATES[tag], _BOUNDS.get(tag, {}), f"'{tag}'"
+        if (fields := reader.fields(node, what, (*cls.roles, *bounds))) is None:
+            return None
+        members: dict[str, Any] = {
+            role: self._selectors.selector(reader.needed(fields, role, what), role)
+            for role in cls.roles
+        }
+        for key, least in bounds.items():
+            value = reader.needed(fields, key, what)
+            members[key] = reader.integer(value, f"'{key}'", least) if value else least
+        predicate: nodes.Predicate = cls(**members)
+        return predicate
+
+    def _made_causal(
+        self, predicate: nodes.Predicate | None, fields: Fields
+    ) -> nodes.Predicate | None:
+        key = fields["causal"].key
+        if clashing := [f"'{name}'" for name in ("per", "reset") if name in fields]:
+            self._reader.error(key, f"'causal' cannot be combined with {listed(clashing, 'or')}")
+        if isinstance(predicate, nodes.Before):
+            return evolve(predicate, causal=True)
+        if predicate:
+            self._reader.error(key, f"'causal' works with 'before' only, not '{predicate.tag}'")
+        return predicate
+
+    def _per(self, rule: Fields, predicate: nodes.Predicate | None) -> tuple[nodes.Key, ...]:
+        node = rule["per"].value
+        needed = predicate.roles if predicate else ()
+        roles = (*needed, "reset") if "reset" in rule.keys() | rule.misspelt else needed
+        if not is_mapping(node):
+            key = self._key("", node)
+            return tuple(evolve(key, role=role) for role in roles)
+        fields = self._reader.fields(node, "'per'", roles if predicate else None) or Fields(node)
+        for role in needed:
+            if role not in fields and not fields.misspelt:
+                self._reader.error(node, f"'per' is missing '{role}'", "name every selector's key")
+        keys = {role: self._key(role, entry.value) for role, entry in fields.items()}
+        sizes = [(role, len(key.paths)) for role, key in keys.items() if key.paths]
+        for role, size in sizes:
+            if size != sizes[0][1]:
+                message = f"the 'per' keys of '{sizes[0][0]}' and '{role}' differ in length"
+                self._reader.error(fields[role].value, message)
+        return tuple(keys[role] for role in roles if role in keys)
+
+    def _key(self, role: str, node: Node) -> nodes.Key:
+        texts = self._reader.texts(node, "a 'per' path")
+        paths = tuple(self._paths.event_path(text) or () for text in texts)
+        return nodes.Key(role, paths, span=self._reader.span(node))

@@ -1,0 +1,119 @@
+"""Lowering a selector."""
+
+from collections.abc import Iterator
+
+from traceguard.compiler.paths import PathReader, type_lacking
+from traceguard.compiler.reader import Entry, Fields, Reader, is_mapping
+from traceguard.compiler.scalars import scalar_value
+from traceguard.compiler.tree import Node, Problem, Scalar
+from traceguard.core.redaction import shown
+from traceguard.core.spelling import did_you_mean
+from traceguard.core.values import Path, path_text
+from traceguard.core.vocabulary import EVENT_TYPES
+from traceguard.ir.nodes import OneOf, Selector, Stated, Test
+
+# Tests are lowered in this order, whatever the file's, so that the cheap ones run first.
+_KEYS = (
+    "type",
+    "agent",
+    "name",
+    "from",
+    "to",
+    "outcome",
+    "side_effect",
+    "arguments",
+    "output",
+    "where",
+)
+
+
+class SelectorReader:
+    def __init__(self, reader: Reader, paths: PathReader) -> None:
+        self._reader, self._paths = reader, paths
+
+    def selector(self, node: Node | None, role: str) -> Selector:
+        """After an error the result is a placeholder, which nothing will run."""
+        fields = self._reader.fields(node, f"selector '{role}'", _KEYS) if node else None
+        if node is None or fields is None:
+            return Selector((), ())
+        if not isinstance(node, Scalar) and not node.children:
+            hint = "to match every tool call, write {type: tool_call}"
+            self._reader.error(node, f"selector '{role}' is empty", hint)
+        types = self._types(fields)
+        tests = [
+            test for key in _KEYS[1:] if key in fields for test in self._tests(fields, key, types)
+        ]
+        if not types and not tests and not self._reader.problems:
+            self._reader.error(node, f"selector '{role}' is empty")
+        return Selector(types, tuple(tests), span=self._reader.span(node))
+
+    def _types(self, fields: Fields) -> tuple[str, ...]:
+        if "type" in fields:
+            names = self._reader.texts(fields["type"].value, "'type'")
+            return tuple(dict.fromkeys(name.text for name in names if self._is_type(name)))
+        if "type" in fields.misspelt:
+            return ()
+        if not fields.keys().isdisjoint(("output", "outcome", "side_effect")):
+            return ("tool_result",)
+        return ("tool_call",) if "name" in fields or "arguments" in fields else ()
+
+    def _is_type(self, name: Scalar) -> bool:
+        if name.text not in EVENT_TYPES:
+            hint = did_you_mean(name.text, EVENT_TYPES) or f"expected {', '.join(EVENT_TYPES)}"
+            self._reader.error(name, f"unknown event type '{shown(name.text)}'", hint)
+        return name.text in EVENT_TYPES
+
+    def _tests(self, fields: Fields, key: str, types: tuple[str, ...]) -> Iterator[Test]:
+        reader, entry = self._reader, fields[key]
+        if key == "where":
+            for text in reader.texts(entry.value, "a condition"):
+                if test := self._paths.condition(text, types):
+                    yield test
+            return
+        if key in ("from", "to") and "type" not in fields.keys() | fields.misspelt:
+            reader.error(entry.key, f"'{key}' needs 'type: handoff'")
+        elif lacking := type_lacking(key, types):
+            reader.error(entry.key, *lacking)
+        span = reader.span(*entry)
+        if key in ("arguments", "output"):
+            yield from self._value_tests(entry)
+        elif key == "side_effect":
+            yield Stated((key,), (reader.boolean(entry.value, "'side_effect'"),), span=span)
+        else:
+            values = dict.fromkeys(text.text for text in reader.texts(entry.value, f"'{key}'"))
+            yield (Stated if key == "outcome" else OneOf)((key,), tuple(values), span=span)
+
+    def _value_tests(self, outer: Entry) -> Iterator[Test]:
+        reader, root = self._reader, outer.key.text
+        if isinstance(outer.value, Scalar):
+            hint = f'to test it as a whole, use where: {root} contains "..."'
+            reader.error(outer.value, f"'{root}' must be a mapping of paths to values", hint)
+            return
+        entries = reader.fields(outer.value, f"'{root}'")
+        if entries is not None and not entries:
+            reader.error(outer.value, f"'{root}' is empty, so it would test nothing")
+        for key, value in (entries or {}).values():
+            path = (root, *(self._paths.inner_path(key) or ("key",)))
+            try:
+                yield OneOf(
+                    path, (scalar_value(_scalar(value, path)),), span=reader.span(key, value)
+                )
+            except Problem as problem:
+                reader.report(problem)
+
+
+def _scalar(node: Node, path: Path) -> Scalar:
+    if isinstance(node, Scalar):
+        return node
+    if not is_mapping(node):
+        where = shown(path_text(path))
+        hint = f"for alternatives use where: {where} in [...]; for an equal list, == [...]"
+        raise Problem(f"a value under '{path[0]}' cannot be a list", node.start, node.end, hint)
+    dotted, inner = path[1:], node
+    while is_mapping(inner) and inner.children and isinstance(inner.children[0], Scalar):
+        dotted += (inner.children[0].text,)
+        if isinstance(below := inner.children[1], Scalar):
+            break
+        inner = below
+    hint = f"use the dotted form: {{{shown(path_text(dotted))}: ...}}"
+    raise Problem(f"a value under '{path[0]}' cannot be a mapping", node.start, node.end, hint)

@@ -1,0 +1,1 @@
+"""The compiled form of a policy, and its JSON wire form."""

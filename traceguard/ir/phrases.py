@@ -1,0 +1,58 @@
+"""IR nodes in words, for messages."""
+
+from traceguard.core.message import Message, Quoted, joined
+from traceguard.core.values import Json, Path, path_text
+from traceguard.core.vocabulary import NESTED_FIELDS
+from traceguard.ir.nodes import Compare, Exists, Length, OneOf, Selector, Test, Text
+
+_MOST_VALUES = 12
+
+
+def selector_phrase(selector: Selector) -> Message:
+    """Such as `[type=tool_call name=refund|credit where arguments.amount > 100]`."""
+    keys: list[Message] = [(f"type={'|'.join(selector.types)}",)] if selector.types else []
+    conditions = []
+    for test in selector.tests:
+        if isinstance(test, OneOf) and not test.negated:
+            quote = test.path[0] in NESTED_FIELDS or test.path[0] in ("content", "message")
+            keys.append((path_phrase(test.path), "=", *_values(test.values, test.path, "|", quote)))
+        else:
+            conditions.append(condition_phrase(test))
+    if conditions:
+        keys.append(("where ", *joined(" and ", conditions)))
+    return ("[", *joined(" ", keys), "]")
+
+
+def condition_phrase(test: Test) -> Message:
+    """A test as `where` would spell it."""
+    path = path_phrase(test.path)
+    match test:
+        case Exists():
+            return (path, " missing" if test.negated else " exists")
+        case Length():
+            return ("len(", path, f") {test.operator} {test.value}")
+        case Compare():
+            return (path, f" {test.operator} ", Quoted(test.value, test.path, as_json=True))
+        case Text():
+            operator = f"not {test.operator}" if test.negated else test.operator
+        case OneOf() if len(test.values) == 1:
+            operator = "!=" if test.negated else "=="
+        case OneOf():
+            operator = "not in" if test.negated else "in"
+    values = _values(test.values, test.path, ", ", True)
+    return (path, f" {operator} ", *(values if len(test.values) == 1 else ("[", *values, "]")))
+
+
+def path_phrase(path: Path) -> Quoted:
+    return Quoted(path_text(path))
+
+
+def key_phrase(paths: tuple[Path, ...]) -> Message:
+    return joined(" and ", ((path_phrase(path),) for path in paths))
+
+
+def _values(values: tuple[Json, ...], at: Path, separator: str, as_json: bool) -> Message:
+    parts: list[Message] = [(Quoted(value, at, as_json),) for value in values[:_MOST_VALUES]]
+    if len(values) > _MOST_VALUES:
+        parts.append((f"...{len(values) - _MOST_VALUES} more",))
+    return joined(separator, parts)
