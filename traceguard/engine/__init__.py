@@ -1,0 +1,1 @@
+"""Evaluating the IR over a stream of events."""
