@@ -1,0 +1,73 @@
+"""Runs what the README and the docs show, so that they cannot drift.
+
+A page's fenced blocks run in order, in a scratch folder that holds a copy of `examples/`:
+
+- a block with `title="PATH"` is written to that file or, under `examples/`, must equal it;
+- in a `console` block each `$ ` line runs in bash and must print the lines below it,
+  where a line of `...` stands for any lines;
+- a `python` block must run without an error.
+"""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [
+    ROOT / "README.md",
+    *sorted(ROOT.glob("docs/*.md")),
+    *sorted(ROOT.glob("examples/**/*.md")),
+]
+BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+def run_console(text, folder):
+    status = 0
+    for entry in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
+        command, expected = re.match(r"((?:.*\\\n)*.*)\n((?s:.*))", entry).groups()
+        done = subprocess.run(
+            ["bash", "-c", f"(exit {status}); {command}"],
+            cwd=folder,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+        )
+        status = done.returncode
+        pieces = re.split(r"^ *\.\.\.\n", expected, flags=re.MULTILINE)
+        if not re.fullmatch("(?s:.*)".join(map(re.escape, pieces)), done.stdout):
+            assert done.stdout == expected, command
+
+
+@each_page
+def test_examples_do_what_the_page_shows(page, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    for language, title, text in BLOCK.findall(page.read_text("utf-8")):
+        if title.startswith("examples/"):
+            assert text == (ROOT / title).read_text("utf-8"), title
+        elif title:
+            (tmp_path / title).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / title).write_text(text, "utf-8")
+        elif language == "console":
+            run_console(text, tmp_path)
+        elif language == "python":
+            subprocess.run([sys.executable, "-c", text], cwd=tmp_path, check=True)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text("utf-8")), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    prose = BLOCK.sub("", page.read_text("utf-8"))
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose):
+        file, _, anchor = link.partition("#")
+        target = page.parent / file if file else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link

@@ -1,0 +1,38 @@
+"""Check recorded AI agent runs against safety contracts. Only the names here are public.
+
+They are imported on first use, because the command line and the pytest plugin both start here.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from traceguard.core.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from traceguard.library import (
+        Policy,
+        PolicyParseError,
+        Violation,
+        check_trace,
+        compile_policy,
+    )
+
+__all__ = [
+    "Policy",
+    "PolicyParseError",
+    "Violation",
+    "__version__",
+    "check_trace",
+    "compile_policy",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in __all__:
+            raise AttributeError(f"module 'traceguard' has no attribute {name!r}")
+        from traceguard import library
+
+        return getattr(library, name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,1 @@
+"""Reasoning about policies without running an agent: lint, diff and their search."""

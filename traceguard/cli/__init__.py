@@ -1,0 +1,62 @@
+"""The `traceguard` command. A command's module is imported only when it runs."""
+
+import gc
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from traceguard.cli.arguments import Parser, UsageError
+from traceguard.cli.output import ERROR, complain, describe_failure
+from traceguard.core.version import VERSION
+
+_COMMANDS = {
+    "check": "check that traces are well-formed",
+    "policy": "check traces against a policy",
+    "explain": "show the events behind each violation",
+    "compile": "print a policy's IR as JSON",
+    "compare": "show where two runs first part ways",
+    "gate": "judge many attempts at many cases",
+    "lint": "find mistakes in policies",
+    "diff": "show what a policy edit lets through",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    # Events hold no cycles, and the collector's passes over them cost more than the checks.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(1_000_000)
+    try:
+        return _run(list(sys.argv[1:] if argv is None else argv))
+    except KeyboardInterrupt:
+        complain("interrupted")
+    except Exception as error:  # uncaught, it would exit 1, which means "violations"
+        complain(*describe_failure(error))
+    finally:
+        gc.set_threshold(*thresholds)
+    return ERROR
+
+
+def _run(words: list[str]) -> int:
+    if not words or words[0] not in _COMMANDS:
+        _top_parser().parse_args(words[:1])
+        raise UsageError("a command is needed")
+    name = words[0]
+    command = import_module(f"traceguard.cli.{name}")
+    parser = Parser(
+        f"traceguard {name}", f"{_COMMANDS[name][0].upper()}{_COMMANDS[name][1:]}.", command.EXAMPLE
+    )
+    command.add_arguments(parser)
+    status: int = command.run(parser.parse(words[1:]))
+    return status
+
+
+def _top_parser() -> Parser:
+    listing = "\n".join(f"  {name:9}{summary}" for name, summary in _COMMANDS.items())
+    description = (
+        f"Check recorded AI agent runs against safety contracts.\n\ncommands:\n{listing}\n\n"
+        "exit codes: 0 nothing to report, 1 violations or findings, 2 could not do the work"
+    )
+    parser = Parser("traceguard", description, "traceguard explain run.jsonl policy.yaml")
+    parser.add_argument("--version", action="version", version=f"traceguard {VERSION}")
+    parser.add_argument("command", choices=_COMMANDS, metavar="COMMAND", help="one of the above")
+    return parser

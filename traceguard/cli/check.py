@@ -1,0 +1,25 @@
+"""`traceguard check`."""
+
+import argparse
+from collections.abc import Iterable
+
+from traceguard.cli.arguments import TRACE_HELP, Parser
+from traceguard.cli.batch import add_report_arguments, judge_traces
+from traceguard.core.violation import Violation
+from traceguard.trace.lines import Row
+from traceguard.trace.reading import check_structure
+
+EXAMPLE = "traceguard check runs/ --format junit --output traces.xml"
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.add_argument("traces", nargs="+", metavar="TRACE", help=TRACE_HELP)
+    add_report_arguments(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    return judge_traces(_judge, options.traces, options)
+
+
+def _judge(rows: Iterable[Row]) -> tuple[list[Violation], None]:
+    return check_structure(rows), None

@@ -1,0 +1,22 @@
+"""`traceguard compile`."""
+
+import argparse
+
+from traceguard.cli import output
+from traceguard.cli.arguments import Parser
+from traceguard.compiler.program import compile_file
+from traceguard.ir.wire import to_wire
+from traceguard.report.json import dump
+
+EXAMPLE = "traceguard compile policy.yaml --output policy.ir.json"
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.add_argument("policy", metavar="POLICY")
+    parser.add_output()
+
+
+def run(options: argparse.Namespace) -> int:
+    output.protect_inputs(options.output, [options.policy])
+    output.emit(dump(to_wire(compile_file(options.policy))), options.output)
+    return output.CLEAN

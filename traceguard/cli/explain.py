@@ -1,0 +1,63 @@
+"""`traceguard explain`."""
+
+import argparse
+
+from traceguard.cli import output
+from traceguard.cli.arguments import Parser
+from traceguard.cli.policy import judge, load_index
+from traceguard.compiler.tree import Problem
+from traceguard.core.redaction import Redactor, shown_path
+from traceguard.core.values import Path
+from traceguard.report import text
+from traceguard.report.document import explained, masked_entry
+from traceguard.report.json import dump
+from traceguard.trace.files import failure_reason, open_argument
+from traceguard.trace.reading import UnusableTraceError
+
+EXAMPLE = "traceguard explain run.jsonl policy.yaml --json --redact-path arguments.ssn"
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.add_argument("trace", metavar="TRACE", help="one file, or - for standard input")
+    parser.add_argument("policy", metavar="POLICY")
+    parser.add_argument("--json", action="store_true", help="print the events in full, masked")
+    parser.add_argument("--save", metavar="DIR", help="also write each violation to a file in DIR")
+    parser.add_argument(
+        "--redact-path",
+        action="append",
+        default=[],
+        type=_path,
+        metavar="PATH",
+        help="also mask the value at this path from the event's root; repeatable",
+    )
+    parser.add_rule_modes()
+
+
+def run(options: argparse.Namespace) -> int:
+    index, redactor = load_index(options.policy, options), Redactor(options.redact_path)
+    try:
+        with open_argument(options.trace) as rows:
+            violations, note = judge(index, options.strict, rows)
+    except (OSError, UnusableTraceError) as error:
+        raise output.Refusal(f"{shown_path(options.trace)}: {failure_reason(error)}") from None
+    if note:
+        output.complain(f"{shown_path(options.trace)}: {note}")
+    wants_events = options.json or options.save is not None
+    objects = [explained(violation, redactor) for violation in violations if wants_events]
+    if options.save is not None:
+        names = (f"v{n:03}-{v.code}-line{v.line}.json" for n, v in enumerate(violations, 1))
+        output.write_files(options.save, dict(zip(names, map(dump, objects), strict=True)))
+    entries = (masked_entry(violation, redactor) for violation in violations)
+    shown = dump(objects) if options.json else text.render_slices(entries, output.use_colour())
+    output.write_stdout(shown)
+    return output.FOUND if any(not v.advisory for v in violations) else output.CLEAN
+
+
+def _path(argument: str) -> Path:
+    from traceguard.compiler.expressions import parse_path
+
+    try:
+        return parse_path(argument).keys
+    except Problem as problem:
+        hint = "join keys with dots; a list on the way is entered by itself"
+        raise argparse.ArgumentTypeError(f"{problem.message}; {hint}") from None

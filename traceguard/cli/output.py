@@ -1,0 +1,113 @@
+"""Writing to stdout, stderr and files. A failure to write is never mistaken for a verdict."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterable
+from typing import TextIO
+
+from traceguard.core.redaction import shown_path
+from traceguard.trace.files import failure_reason
+
+CLEAN, FOUND, ERROR = 0, 1, 2
+
+
+class Refusal(Exception):
+    """The command cannot do its work. Each argument is one message, safe to print."""
+
+
+def complain(*messages: str) -> None:
+    with contextlib.suppress(OSError):
+        _write(sys.stderr, "".join(f"traceguard: {message}\n" for message in messages))
+
+
+def describe_failure(error: Exception) -> list[str]:
+    from traceguard.compiler.diagnostics import ParseError, render_diagnostics
+
+    if isinstance(error, Refusal):
+        return list(error.args)
+    if isinstance(error, ParseError):
+        return render_diagnostics(error)
+    if isinstance(error, OSError):
+        place = f"{shown_path(str(error.filename))}: " if error.filename is not None else ""
+        return [place + failure_reason(error)]
+    if isinstance(error, MemoryError):
+        return ["out of memory"]
+    return [f"internal error: {type(error).__name__}: {failure_reason(error)}"]
+
+
+def use_colour(destination: str | None = None) -> bool:
+    to_terminal = destination is None and sys.stdout is not None and sys.stdout.isatty()
+    return to_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def emit(text: str, destination: str | None) -> None:
+    if destination is None:
+        write_stdout(text)
+    else:
+        write_file(destination, text)
+
+
+def write_stdout(text: str) -> None:
+    try:
+        _write(sys.stdout, text)
+    except OSError as error:
+        raise Refusal(f"cannot write to standard output: {failure_reason(error)}") from None
+
+
+def _write(stream: TextIO | None, text: str) -> None:
+    """Always UTF-8, so that the bytes do not depend on the locale."""
+    if not text:
+        return
+    if stream is None:
+        raise OSError("it is closed")
+    try:
+        rest = memoryview(text.encode())
+        while rest:  # an unbuffered stream may take only a part
+            rest = rest[stream.buffer.write(rest) :]
+        stream.flush()
+    except OSError:
+        # Or Python would try the flush again as it exits, and change the exit code.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        raise
+
+
+def write_file(path: str, text: str) -> None:
+    try:
+        if os.path.exists(path) and (not os.path.isfile(path) or path.startswith("/dev/")):
+            with open(path, "ab") as device:
+                device.write(text.encode())
+        else:
+            _replace(os.path.realpath(path), text.encode())
+    except OSError as error:
+        raise Refusal(f"cannot write {shown_path(path)}: {failure_reason(error)}") from None
+
+
+def _replace(path: str, data: bytes) -> None:
+    """Writes beside the file and renames, so that it is never left half written."""
+    temporary = os.path.join(os.path.dirname(path), f".traceguard-{os.urandom(8).hex()}.tmp")
+    try:
+        with open(temporary, "xb") as stream:
+            stream.write(data)
+        if os.path.exists(path):
+            os.chmod(temporary, os.stat(path).st_mode)
+        os.replace(temporary, path)
+    finally:
+        with contextlib.suppress(OSError):
+            os.unlink(temporary)
+
+
+def write_files(directory: str, files: dict[str, str]) -> None:
+    try:
+        os.makedirs(directory, exist_ok=True)
+    except OSError as error:
+        raise Refusal(f"cannot create {shown_path(directory)}: {failure_reason(error)}") from None
+    for name, text in files.items():
+        write_file(os.path.join(directory, name), text)
+
+
+def protect_inputs(destination: str | None, inputs: Iterable[str]) -> None:
+    if destination is None or not os.path.isfile(destination):
+        return
+    if any(os.path.exists(path) and os.path.samefile(path, destination) for path in inputs):
+        raise Refusal(f"--output would overwrite the input {shown_path(destination)}")

@@ -1,0 +1,1 @@
+"""Many attempts at many cases: suites, verdicts, and comparing two runs."""

@@ -1,0 +1,59 @@
+"""The Python API, which `traceguard` exports."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+from attrs import field, frozen
+
+from traceguard.compiler.diagnostics import PolicyParseError as PolicyParseError
+from traceguard.compiler.program import compile_file, compile_source
+from traceguard.core.violation import Violation as Violation
+from traceguard.engine.evaluation import evaluate
+from traceguard.engine.index import Index
+from traceguard.ir import wire
+from traceguard.trace.reading import Reading, Trace, check_structure, open_trace
+
+PolicySource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+
+
+@frozen(repr=False)
+class Policy:
+    """A compiled policy, from `compile_policy` or `from_ir`. Immutable, picklable, thread-safe."""
+
+    _index: Index = field(eq=lambda index: index.program)
+
+    def evaluate(self, trace: Trace) -> list[Violation]:
+        """The violations in a trace file, or in an iterable of event dicts.
+
+        Raises OSError if the file is unreadable, and ValueError if there is no event to check.
+        """
+        with open_trace(trace) as rows:
+            return evaluate(self._index, Reading(rows))
+
+    def to_ir(self) -> dict[str, Any]:
+        """What `traceguard compile` prints, as JSON-ready data."""
+        return wire.to_wire(self._index.program)
+
+    @classmethod
+    def from_ir(cls, ir: Mapping[str, Any]) -> "Policy":
+        """Raises ValueError unless `ir` is valid."""
+        return cls(Index(wire.from_wire(ir)))
+
+    def __repr__(self) -> str:
+        return f"<Policy rules={len(self._index.program.rules)}>"
+
+
+def compile_policy(source: PolicySource) -> Policy:
+    """Compiles YAML text, the file at a `pathlib.Path`, or a mapping."""
+    if isinstance(source, os.PathLike):
+        return Policy(Index(compile_file(source)))
+    if not isinstance(source, (str, Mapping)):
+        raise TypeError(f"a policy is YAML text, a Path or a mapping, not {type(source).__name__}")
+    return Policy(Index(compile_source(source)))
+
+
+def check_trace(trace: Trace) -> list[Violation]:
+    """The structural violations in a trace file, or in an iterable of event dicts."""
+    with open_trace(trace) as rows:
+        return check_structure(rows)

@@ -1,0 +1,1 @@
+"""Output formats. Each renders a document that was masked before it arrived."""

@@ -1,0 +1,102 @@
+"""The masked document that every report is rendered from. No renderer sees a raw value."""
+
+from typing import NamedTuple
+
+from traceguard.core.message import render
+from traceguard.core.redaction import (
+    DEFAULT_REDACTOR,
+    Redactor,
+    mask_rule_id,
+    mask_text,
+    printable,
+)
+from traceguard.core.spans import Source
+from traceguard.core.values import Json
+from traceguard.core.violation import SliceEvent, Violation, violation_line
+
+
+class Evidence(NamedTuple):
+    line: int
+    seq: int | None
+    role: str
+    type: str | None
+    name: str | None
+
+    def __str__(self) -> str:
+        seq = "-" if self.seq is None else self.seq
+        name = "" if self.name is None else f" name={printable(self.name)}"
+        return f"#{seq} line={self.line} {self.role} {printable(self.type or '-')}{name}"
+
+    def as_json(self) -> dict[str, Json]:
+        return {key: value for key, value in self._asdict().items() if key != "name" or value}
+
+
+class Entry(NamedTuple):
+    """A violation, masked and without payloads."""
+
+    code: str
+    line: int
+    seq: int | None
+    rule: str | None
+    message: str
+    evidence: tuple[Evidence, ...]
+    advisory: bool
+    source: Source | None
+
+    def __str__(self) -> str:
+        return violation_line(self.code, self.line, self.seq, self.message)
+
+    def slice_lines(self) -> list[str]:
+        return [f"  {event}" for event in self.evidence]
+
+    def as_json(self) -> dict[str, Json]:
+        return {
+            "code": self.code,
+            "line": self.line,
+            "seq": self.seq,
+            "rule": self.rule,
+            "message": self.message,
+            "events": [event.as_json() for event in self.evidence],
+            "advisory": self.advisory,
+            "source": self.source and self.source._asdict(),
+        }
+
+
+class TraceReport(NamedTuple):
+    path: str
+    entries: tuple[Entry, ...] = ()
+    error: str | None = None
+    """Why the trace could not be judged."""
+    note: str | None = None
+
+    @property
+    def failed(self) -> bool:
+        return any(not entry.advisory for entry in self.entries)
+
+
+def masked_entry(violation: Violation, redactor: Redactor = DEFAULT_REDACTOR) -> Entry:
+    source = violation._source
+    return Entry(
+        code=violation.code,
+        line=violation.line,
+        seq=violation.seq,
+        rule=violation.rule and mask_rule_id(violation.rule),
+        message=render(violation._parts, redactor),
+        evidence=tuple(_evidence(event, redactor) for event in violation.events),
+        advisory=violation.advisory,
+        source=source and source._replace(file=source.file and mask_text(source.file)),
+    )
+
+
+def _evidence(event: SliceEvent, redactor: Redactor) -> Evidence:
+    kind, name = redactor.mask(event.type, ("type",)), redactor.mask(event.name, ("name",))
+    return Evidence(event.line, event.seq, event.role, event.type and kind, event.name and name)
+
+
+def explained(violation: Violation, redactor: Redactor) -> dict[str, Json]:
+    """A violation with its events in full, for `explain` alone."""
+    events = [
+        {"number": e.seq, "line": e.line, "role": e.role, "event": redactor.mask(e.event)}
+        for e in violation.events
+    ]
+    return masked_entry(violation, redactor).as_json() | {"events": events}

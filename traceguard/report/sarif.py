@@ -1,0 +1,93 @@
+"""SARIF 2.1.0, with what GitHub code scanning needs."""
+
+import os
+from collections.abc import Sequence
+from urllib.parse import quote
+
+from traceguard.core.codes import Code
+from traceguard.core.redaction import escape, printable
+from traceguard.core.values import Json
+from traceguard.core.version import VERSION
+from traceguard.report.document import Entry, Evidence, TraceReport
+from traceguard.report.json import dump
+from traceguard.report.paths import repo_relative
+
+# GitHub refuses a whole file that goes past either.
+MOST_RESULTS = 25_000
+MOST_RELATED = 1000
+
+_HELP = {
+    "E_POLICY": "Run `traceguard explain TRACE POLICY` to see the events that show it.",
+    "E_": "The trace is damaged or incomplete. Mend the code that writes it.",
+    "W_": "Mend the rule, or put `# traceguard: ignore[CODE]` on one of its lines.",
+}
+
+
+def render(reports: Sequence[TraceReport]) -> str:
+    results = [_result(report.path, entry) for report in reports for entry in report.entries]
+    errors = [f"{escape(report.path)}: {report.error}" for report in reports if report.error]
+    return render_log(results, errors)
+
+
+def render_log(results: list[dict[str, Json]], errors: Sequence[str] = ()) -> str:
+    notices = [{"level": "error", "message": message(error)} for error in errors]
+    if len(results) > MOST_RESULTS:
+        cut = f"{len(results) - MOST_RESULTS} more results were left out; use --format json"
+        notices.append({"level": "warning", "message": message(cut)})
+        results = sorted(results, key=lambda result: result["level"] != "error")[:MOST_RESULTS]
+    rules = [_rule(Code(code)) for code in sorted({result["ruleId"] for result in results})]
+    run = {
+        "tool": {"driver": {"name": "TraceGuard", "version": VERSION, "rules": rules}},
+        "invocations": [{"executionSuccessful": not errors, "toolExecutionNotifications": notices}],
+        "columnKind": "unicodeCodePoints",
+        "results": results,
+    }
+    schema = "https://json.schemastore.org/sarif-2.1.0.json"
+    return dump({"$schema": schema, "version": "2.1.0", "runs": [run]})
+
+
+def message(text: str) -> dict[str, str]:
+    """Braces would be placeholders, and `](` would make a link."""
+    return {"text": text.replace("{", "{{").replace("}", "}}").replace("](", "] (")}
+
+
+def location(path: str, line: int, column: int = 0) -> dict[str, Json]:
+    file = repo_relative(path)
+    uri = file.as_uri() if file.is_absolute() else quote(os.fsencode(file.as_posix()))
+    region = {"startLine": max(1, line), **({"startColumn": column} if column else {})}
+    return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}
+
+
+def _rule(code: Code) -> dict[str, Json]:
+    advice = next(text for prefix, text in _HELP.items() if code.startswith(prefix))
+    return {
+        "id": code.value,
+        "shortDescription": {"text": code.summary},
+        "fullDescription": {"text": code.summary},
+        "help": {"text": advice},
+    }
+
+
+def _result(path: str, entry: Entry) -> dict[str, Json]:
+    others = [event for event in entry.evidence if event.line != entry.line]
+    related = [
+        location(path, event.line) | {"message": message(str(event))}
+        for event in others[: MOST_RELATED - 1]
+    ]
+    rule = {} if entry.rule is None else {"rule": escape(entry.rule)}
+    if entry.source and entry.source.file:
+        named = message(f"rule '{printable(entry.rule or '')}'")
+        related.append(location(entry.source.file, *entry.source[1:]) | {"message": named})
+    return {
+        "ruleId": entry.code,
+        "level": "warning" if entry.advisory else "error",
+        "message": message(entry.message),
+        "locations": [location(path, entry.line)],
+        "relatedLocations": [{"id": number, **place} for number, place in enumerate(related, 1)],
+        "properties": {"seq": entry.seq, **rule, "evidence": list(map(_evidence, entry.evidence))},
+    }
+
+
+def _evidence(event: Evidence) -> dict[str, Json]:
+    members = event.as_json().items()
+    return {key: escape(value) if isinstance(value, str) else value for key, value in members}

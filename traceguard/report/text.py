@@ -1,0 +1,35 @@
+"""The text report: one line per violation."""
+
+from collections.abc import Iterable, Sequence
+
+from traceguard.core.redaction import shown_path
+from traceguard.report.document import Entry, TraceReport
+
+RED, GREEN, YELLOW = "31", "32", "33"
+
+
+def paint(text: str, colour: str, enabled: bool) -> str:
+    return f"\x1b[{colour}m{text}\x1b[0m" if enabled else text
+
+
+def as_text(lines: Iterable[str]) -> str:
+    return "".join(f"{line}\n" for line in lines)
+
+
+def entry_line(entry: Entry, colour: bool) -> str:
+    code = paint(entry.code, YELLOW if entry.advisory else RED, colour)
+    return code + str(entry).removeprefix(entry.code)
+
+
+def render(reports: Sequence[TraceReport], name_paths: bool, colour: bool) -> str:
+    return as_text(
+        (f"{shown_path(report.path)}: " if name_paths else "") + entry_line(entry, colour)
+        for report in reports
+        for entry in report.entries
+    )
+
+
+def render_slices(entries: Iterable[Entry], colour: bool) -> str:
+    return as_text(
+        line for entry in entries for line in (entry_line(entry, colour), *entry.slice_lines())
+    )
