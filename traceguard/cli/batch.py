@@ -7,13 +7,14 @@ from functools import partial
 from importlib import import_module
 
 from traceguard.cli import output
-from traceguard.cli.arguments import Parser, UsageError
+from traceguard.cli.arguments import Parser
+from traceguard.cli.inputs import jobs_for, note_on, refuse_second_stdin
 from traceguard.cli.workers import map_files
-from traceguard.core.redaction import mask_text, shown_path
+from traceguard.core.redaction import mask_text
 from traceguard.core.violation import Violation
 from traceguard.report import text
 from traceguard.report.document import TraceReport, masked_entry
-from traceguard.trace.files import STANDARD_INPUT, failure_reason, open_argument, trace_files
+from traceguard.trace.files import failure_reason, open_argument, trace_files
 from traceguard.trace.lines import Row
 from traceguard.trace.reading import UnusableTraceError
 
@@ -27,14 +28,8 @@ def add_report_arguments(parser: Parser) -> None:
     parser.add_jobs()
 
 
-def jobs_for(paths: Sequence[str], jobs: int) -> int:
-    """A worker cannot read this process's standard input."""
-    if paths.count(STANDARD_INPUT) > 1:
-        raise UsageError("standard input can be read only once")
-    return 1 if STANDARD_INPUT in paths else jobs
-
-
 def judge_traces(judge: Judge, arguments: Sequence[str], options: argparse.Namespace) -> int:
+    refuse_second_stdin(arguments)
     paths, reports = [], []
     for argument in arguments:
         try:
@@ -44,8 +39,7 @@ def judge_traces(judge: Judge, arguments: Sequence[str], options: argparse.Names
     output.protect_inputs(options.output, paths)
     reports += map_files(partial(_judge_file, judge), paths, jobs_for(paths, options.jobs))
     for report in reports:
-        if remark := report.error or report.note:
-            output.complain(f"{shown_path(report.path)}: {remark}")
+        note_on(report.path, report.error or report.note)
     # With no trace read, an empty report would look like a pass.
     if not all(report.error for report in reports):
         many = len(arguments) > 1 or os.path.isdir(arguments[0])

@@ -4,15 +4,14 @@ import argparse
 
 from traceguard.cli import output
 from traceguard.cli.arguments import Parser
+from traceguard.cli.inputs import note_on, trace_or_refusal
 from traceguard.cli.policy import judge, load_index
 from traceguard.compiler.tree import Problem
-from traceguard.core.redaction import Redactor, shown_path
+from traceguard.core.redaction import Redactor
 from traceguard.core.values import Path
 from traceguard.report import text
 from traceguard.report.document import explained, masked_entry
 from traceguard.report.json import dump
-from traceguard.trace.files import failure_reason, open_argument
-from traceguard.trace.reading import UnusableTraceError
 
 EXAMPLE = "traceguard explain run.jsonl policy.yaml --json --redact-path arguments.ssn"
 
@@ -35,13 +34,9 @@ def add_arguments(parser: Parser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     index, redactor = load_index(options.policy, options), Redactor(options.redact_path)
-    try:
-        with open_argument(options.trace) as rows:
-            violations, note = judge(index, options.strict, rows)
-    except (OSError, UnusableTraceError) as error:
-        raise output.Refusal(f"{shown_path(options.trace)}: {failure_reason(error)}") from None
-    if note:
-        output.complain(f"{shown_path(options.trace)}: {note}")
+    with trace_or_refusal(options.trace) as rows:
+        violations, note = judge(index, options.strict, rows)
+    note_on(options.trace, note)
     wants_events = options.json or options.save is not None
     objects = [explained(violation, redactor) for violation in violations if wants_events]
     if options.save is not None:

@@ -8,12 +8,12 @@ from attrs import evolve
 
 from traceguard.cli.arguments import TRACE_HELP, Parser, UsageError
 from traceguard.cli.batch import add_report_arguments, judge_traces
+from traceguard.cli.inputs import refuse_trace
 from traceguard.cli.output import protect_inputs
 from traceguard.compiler.program import compile_file
 from traceguard.core.violation import Violation
 from traceguard.engine.evaluation import evaluate
 from traceguard.engine.index import Index
-from traceguard.trace.files import TRACE_SUFFIXES
 from traceguard.trace.lines import Row
 from traceguard.trace.reading import Reading
 
@@ -41,8 +41,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def load_index(path: str, options: argparse.Namespace) -> Index:
-    if path.endswith(TRACE_SUFFIXES):  # parsed as YAML, it would give a baffling error
-        raise UsageError(f"{path} looks like a trace; the policy comes after the traces")
+    refuse_trace(path, "a policy")
     program = compile_file(path)
     if options.advisory:
         program = evolve(program, rules=tuple(evolve(r, advisory=True) for r in program.rules))

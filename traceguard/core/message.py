@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
-from traceguard.core.redaction import DEFAULT_REDACTOR, LONGEST_SHOWN, Redactor, printable
+from traceguard.core.redaction import DEFAULT_REDACTOR, Redactor, printable
 from traceguard.core.values import Json, Path, compact, text_of
 
 
@@ -14,7 +14,6 @@ class Quoted(NamedTuple):
     at: Path = ()
     """Where in an event the value lies, or what it is compared with."""
     as_json: bool = False
-    limit: int = LONGEST_SHOWN
 
 
 Message: TypeAlias = tuple[str | Quoted, ...]
@@ -26,7 +25,7 @@ def render(message: Message, redactor: Redactor = DEFAULT_REDACTOR) -> str:
 
 def _quote(part: Quoted, redactor: Redactor) -> str:
     masked = redactor.mask(part.value, part.at)
-    return printable(compact(masked) if part.as_json else text_of(masked), part.limit)
+    return printable(compact(masked) if part.as_json else text_of(masked))
 
 
 def joined(separator: str, messages: Iterable[Message]) -> Message:

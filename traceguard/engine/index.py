@@ -1,7 +1,7 @@
 """The selector index: an event costs only the rules that its type and tool could match."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from traceguard.core.vocabulary import EVENT_TYPES, TOOL_TYPES
@@ -16,6 +16,8 @@ PHASES = {
     **dict.fromkeys(("earlier", "trigger", "start", "match"), 3),
 }
 _EVERY_EVENT = Selector((), ())
+_Key = tuple[str | None, str | None]
+"""An event's type, and its tool if a selector names it."""
 
 
 class Use(NamedTuple):
@@ -41,7 +43,7 @@ class Index:
         for number, rule in enumerate(program.rules):
             for role, selector in _watched(rule):
                 uses[PHASES[role], selector].append(Use(number, role))
-        self._probes: dict[tuple[str | None, str | None], list[Probe]] = {}
+        self._probes: dict[_Key, list[Probe]] = {}
         for (phase, selector), users in uses.items():
             self._file(phase, selector, users)
         self.tool_names = frozenset(name for _, name in self._probes if name is not None)
@@ -60,9 +62,9 @@ class Index:
             names = selector.tool_names() if kind in TOOL_TYPES else None
             tests = [test for test in selector.tests if names is None or not lists_tools(test)]
             probe = Probe(phase, all_of(tests) if tests else None, uses)
-            tools: Iterable[str | None] = [None] if names is None else names
-            for name in tools:
-                self._probes.setdefault((kind, name), []).append(probe)
+            keys: list[_Key] = [(kind, None)] if names is None else [(kind, n) for n in names]
+            for key in keys:
+                self._probes.setdefault(key, []).append(probe)
 
 
 def _watched(rule: Rule) -> Iterator[tuple[str, Selector]]:

@@ -4,10 +4,8 @@ from traceguard.core.message import Message, Quoted, counted
 from traceguard.core.redaction import shown_rule
 from traceguard.engine.monitors import Breach
 from traceguard.ir import nodes
-from traceguard.ir.phrases import key_phrase, path_phrase, selector_phrase
+from traceguard.ir.phrases import description_text, key_phrase, path_phrase, selector_phrase
 from traceguard.trace.events import Event
-
-_LONGEST_DESCRIPTION = 500
 
 
 def breach_message(rule: nodes.Rule, breach: Breach, culprit: Event) -> Message:
@@ -17,10 +15,9 @@ def breach_message(rule: nodes.Rule, breach: Breach, culprit: Event) -> Message:
         body = ("cannot judge ", *culprit.phrase(), ": ", path_phrase(path), f" {problem}")
     else:
         body = _contract_text(rule.predicate, breach, culprit) or _rule_text(rule, breach, culprit)
-    if not rule.description:
-        return (heading, *body)
-    description = Quoted(" ".join(rule.description.split()), limit=_LONGEST_DESCRIPTION)
-    return (heading, *body, " -- ", description)
+    return (
+        (heading, *body, f" -- {description_text(rule)}") if rule.description else (heading, *body)
+    )
 
 
 def _contract_text(predicate: nodes.Predicate, breach: Breach, culprit: Event) -> Message:

@@ -1,11 +1,25 @@
 """IR nodes in words, for messages."""
 
+from functools import lru_cache
+
 from traceguard.core.message import Message, Quoted, joined
+from traceguard.core.redaction import shown
 from traceguard.core.values import Json, Path, path_text
 from traceguard.core.vocabulary import NESTED_FIELDS
-from traceguard.ir.nodes import Compare, Exists, Length, OneOf, Selector, Test, Text
+from traceguard.ir.nodes import Compare, Exists, Length, OneOf, Rule, Selector, Test, Text
 
 _MOST_VALUES = 12
+_LONGEST_DESCRIPTION = 500
+
+
+@lru_cache(maxsize=1024)
+def _one_line(description: str) -> str:
+    return shown(" ".join(description.split()), _LONGEST_DESCRIPTION)
+
+
+def description_text(rule: Rule) -> str:
+    """A rule's description on one line, safe to print."""
+    return _one_line(rule.description or "")
 
 
 def selector_phrase(selector: Selector) -> Message:

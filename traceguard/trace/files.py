@@ -13,13 +13,17 @@ STANDARD_INPUT = "-"
 TRACE_SUFFIXES = (".jsonl", ".ndjson")
 
 
+class NoTraceFiles(FileNotFoundError):
+    """A directory that holds no trace."""
+
+
 def trace_files(path: str) -> list[str]:
     """A directory's traces at any depth, sorted; anything else stands for itself."""
     if path == STANDARD_INPUT or not os.path.isdir(path):
         return [path]
     if found := sorted(_walk(path, ())):
         return found
-    raise FileNotFoundError(errno.ENOENT, "no *.jsonl or *.ndjson file in this directory", path)
+    raise NoTraceFiles(errno.ENOENT, "no *.jsonl or *.ndjson file in this directory", path)
 
 
 def _walk(directory: str, above: tuple[str, ...]) -> Iterator[str]:

@@ -1,0 +1,87 @@
+"""`traceguard gate`."""
+
+import argparse
+import os
+from functools import partial
+from importlib import import_module
+
+from traceguard.cli import output
+from traceguard.cli.arguments import Parser, UsageError, positive
+from traceguard.cli.inputs import jobs_for, refuse_trace
+from traceguard.cli.workers import map_files
+from traceguard.compiler.program import compile_file
+from traceguard.engine.index import Index
+from traceguard.gate.attempts import judge_attempt
+from traceguard.gate.cases import Tried, group_by_case, judge_gate
+from traceguard.gate.suite import Case, Suite, distinct_files, load_suite, parse_rate
+from traceguard.ir.nodes import Program
+from traceguard.report import gate_text
+from traceguard.report.gate_document import GateReport
+from traceguard.trace.files import trace_files
+
+EXAMPLE = "traceguard gate --policy policy.yaml runs/ --format html --output gate.html"
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.usage = "%(prog)s [options] SUITE\n       %(prog)s [options] --policy POLICY TRACE..."
+    parser.add_argument("files", nargs="+", metavar="SUITE", help="or, with --policy, traces")
+    parser.add_argument("--policy", metavar="POLICY", help="group traces by metadata.case_id")
+    parser.add_format(("text", "json", "junit", "markdown", "html"))
+    parser.add_output()
+    parser.add_jobs()
+    parser.add_argument("--advisory", action="store_true", help="report the same, but exit 0")
+    parser.add_argument(
+        "--max-invalid-rate", type=_rate, metavar="R", help="share of attempts that may be invalid"
+    )
+    parser.add_argument(
+        "--min-attempts", type=positive, metavar="N", help="attempts that must pass in each case"
+    )
+
+
+def run(options: argparse.Namespace) -> int:
+    suite = _suite(options)
+    programs = {path: compile_file(path) for path in dict.fromkeys(c.policy for c in suite.cases)}
+    traces = [trace for case in suite.cases for trace in case.traces]
+    output.protect_inputs(options.output, [*options.files, *programs, *traces])
+    cases = _attempt(suite, programs, jobs_for(traces, options.jobs))
+    if options.policy is not None:
+        cases = group_by_case(cases[0][1], options.policy)
+    if options.min_attempts:
+        cases = [(case._replace(min_attempts=options.min_attempts), tries) for case, tries in cases]
+    rate = suite.max_invalid_rate if options.max_invalid_rate is None else options.max_invalid_rate
+    gate = judge_gate(cases, programs, rate)
+    output.emit(_render(gate, options), options.output)
+    return output.CLEAN if gate.ok or options.advisory else output.FOUND
+
+
+def _suite(options: argparse.Namespace) -> Suite:
+    """With --policy, one case of every trace: their own ids are known only once they are read."""
+    if options.policy is not None:
+        refuse_trace(options.policy, "a policy")
+        traces = distinct_files([path for name in options.files for path in trace_files(name)])
+        return Suite((Case("", options.policy, traces),))
+    if len(options.files) > 1 or os.path.isdir(options.files[0]):
+        raise UsageError("give one suite file, or --policy and traces", "traceguard gate")
+    refuse_trace(options.files[0], "a suite (or use --policy)")
+    return load_suite(options.files[0])
+
+
+def _attempt(suite: Suite, programs: dict[str, Program], processes: int) -> list[Tried]:
+    indexes = {path: Index(program) for path, program in programs.items()}
+    jobs = list(dict.fromkeys((case.policy, path) for case in suite.cases for path in case.traces))
+    attempts = map_files(partial(judge_attempt, indexes, suite.require_manifest), jobs, processes)
+    by_job = dict(zip(jobs, attempts, strict=True))
+    return [(case, [by_job[case.policy, path] for path in case.traces]) for case in suite.cases]
+
+
+def _render(gate: GateReport, options: argparse.Namespace) -> str:
+    if options.format == "text":
+        return gate_text.render(gate, output.use_colour(options.output))
+    document: str = import_module(f"traceguard.report.gate_{options.format}").render(gate)
+    return document
+
+
+def _rate(text: str) -> float:
+    if (rate := parse_rate(text)) is None:
+        raise argparse.ArgumentTypeError("must be a number from 0 to 1")
+    return rate

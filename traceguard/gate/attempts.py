@@ -1,0 +1,77 @@
+"""Judging one attempt, with broken evidence kept apart from bad behaviour."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import NamedTuple
+
+from traceguard.core.codes import Code
+from traceguard.core.redaction import mask_text, shown
+from traceguard.core.values import Json, is_integer, json_key
+from traceguard.core.violation import Violation, in_print_order
+from traceguard.engine.evaluation import Evaluation
+from traceguard.engine.index import Index
+from traceguard.report.document import masked_entry
+from traceguard.report.gate_document import AttemptReport, Verdict
+from traceguard.trace.files import failure_reason, open_argument
+from traceguard.trace.reading import Reading
+
+# What these show was done, whatever else the trace has lost.
+_FORBIDDEN_ACTS = {Code.NEVER_AFTER, Code.MAX_COUNT, Code.FORBIDDEN, Code.SIDE_EFFECT}
+
+
+class Attempt(NamedTuple):
+    path: str
+    report: AttemptReport
+    case_id: str | None = None
+    number: int | None = None
+    manifest: Mapping[str, Hashable] = {}
+    broken_rules: frozenset[str] = frozenset()
+    triggered_rules: frozenset[str] = frozenset()
+
+
+def manifest_of(metadata: dict[str, Json] | None) -> dict[str, Json]:
+    manifest = (metadata or {}).get("manifest")
+    members = manifest.items() if isinstance(manifest, dict) else ()
+    return {key: value for key, value in members if value is not None}
+
+
+def judge_attempt(
+    policies: Mapping[str, Index], required: Sequence[str], job: tuple[str, str]
+) -> Attempt:
+    """`job` is a policy's path and a trace's; `required` are the manifest's keys."""
+    policy, path = job
+    try:
+        with open_argument(path) as rows:
+            reading = Reading(rows, strict=True, tolerant=True)
+            evaluation = Evaluation(policies[policy]).run(reading)
+    except OSError as error:
+        problem = f"unreadable: {failure_reason(error)}"
+        return Attempt(path, AttemptReport(mask_text(path), Verdict.INVALID, (), (problem,)))
+    metadata, manifest = reading.metadata or {}, manifest_of(reading.metadata)
+    unusable = reading.why_unusable()
+    problems = [unusable] if unusable else []
+    problems += [f"the manifest lacks '{shown(key)}'" for key in required if key not in manifest]
+    violations = in_print_order([*reading.violations(), *evaluation.violations()])
+    blocking = [violation for violation in violations if not violation.advisory]
+    entries = tuple(map(masked_entry, violations))
+    case_id, number = metadata.get("case_id"), metadata.get("attempt")
+    return Attempt(
+        path,
+        AttemptReport(
+            mask_text(path), _verdict(blocking, bool(problems)), entries, tuple(problems)
+        ),
+        case_id=case_id if isinstance(case_id, str) and case_id else None,
+        number=number if is_integer(number) else None,
+        manifest={key: json_key(value) for key, value in manifest.items()},
+        broken_rules=frozenset(violation.rule for violation in blocking if violation.rule),
+        triggered_rules=frozenset(evaluation.triggered_rules()),
+    )
+
+
+def _verdict(violations: list[Violation], has_problems: bool) -> Verdict:
+    if any(violation.code in _FORBIDDEN_ACTS for violation in violations):
+        return Verdict.FAILED
+    if has_problems or any(violation.rule is None for violation in violations):
+        return Verdict.INVALID
+    if any(violation.code != Code.UNDECIDED for violation in violations):
+        return Verdict.FAILED
+    return Verdict.INVALID if violations else Verdict.PASSED

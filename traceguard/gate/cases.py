@@ -1,0 +1,108 @@
+"""From attempts to the verdict on each case, and on the gate. No retry erases a failure."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from traceguard.core.message import counted
+from traceguard.core.redaction import mask_rule_id, mask_text, shown, shown_rule
+from traceguard.gate.attempts import Attempt
+from traceguard.gate.suite import Case
+from traceguard.ir.nodes import Program
+from traceguard.ir.phrases import description_text
+from traceguard.ir.wire import digest
+from traceguard.report.gate_document import CaseReport, GateReport, Verdict
+
+Tried = tuple[Case, Sequence[Attempt]]
+
+
+def group_by_case(attempts: Iterable[Attempt], policy: str) -> list[Tried]:
+    """By `metadata.case_id`. A trace without one is a case of its own, named by its path."""
+    groups: dict[tuple[str, bool], list[Attempt]] = defaultdict(list)
+    for attempt in attempts:
+        groups[attempt.case_id or attempt.path, attempt.case_id is None].append(attempt)
+    return [(Case(key[0], policy, ()), groups[key]) for key in sorted(groups)]
+
+
+def judge_gate(
+    cases: Sequence[Tried], programs: Mapping[str, Program], max_invalid_rate: float
+) -> GateReport:
+    digests = {path: digest(program) for path, program in programs.items()}
+    descriptions = {path: _descriptions(program) for path, program in programs.items()}
+    reports = tuple(
+        _judge_case(case, attempts, digests[case.policy], descriptions[case.policy])
+        for case, attempts in cases
+    )
+    return GateReport(reports, _untriggered(cases, programs), max_invalid_rate)
+
+
+def _descriptions(program: Program) -> dict[str, str]:
+    described = (rule for rule in program.rules if rule.description)
+    return {mask_rule_id(rule.id): description_text(rule) for rule in described}
+
+
+def _judge_case(
+    case: Case, attempts: Sequence[Attempt], policy_digest: str, descriptions: dict[str, str]
+) -> CaseReport:
+    attempts = sorted(attempts, key=lambda a: (a.number is None, a.number or 0, a.path))
+    reports = tuple(attempt.report for attempt in attempts)
+    verdicts = [report.verdict for report in reports]
+    verdict = _verdict(verdicts, case.min_attempts)
+    broken = frozenset(rule for attempt in attempts for rule in attempt.broken_rules)
+    notes = [f"no trace matches '{shown(pattern)}'" for pattern in case.empty_globs]
+    if verdict is Verdict.INVALID and case.expect is not verdict:
+        passed = counted(verdicts.count(Verdict.PASSED), "attempt")
+        notes.append(f"{passed} passed, and at least {case.min_attempts} must")
+    notes += [*_rule_notes(case.expect_rules, broken), *_manifest_notes(attempts)]
+    accepted = [case.expect] if case.expect else [Verdict.PASSED, Verdict.PASSED_AFTER_RETRY]
+    blocks = verdict not in accepted or case.expect_rules not in (None, broken)
+    return CaseReport(
+        mask_text(case.id),
+        verdict,
+        blocks,
+        case.expect,
+        policy_digest,
+        reports,
+        tuple(notes),
+        descriptions,
+    )
+
+
+def _verdict(verdicts: list[Verdict], min_attempts: int) -> Verdict:
+    if Verdict.FAILED in verdicts:
+        return Verdict.FLAKY if Verdict.PASSED in verdicts else Verdict.FAILED
+    if verdicts.count(Verdict.PASSED) < min_attempts:
+        return Verdict.INVALID
+    return Verdict.PASSED_AFTER_RETRY if verdicts[0] is Verdict.INVALID else Verdict.PASSED
+
+
+def _rule_notes(expected: frozenset[str] | None, broken: frozenset[str]) -> Iterator[str]:
+    if expected is None:
+        return
+    differences = {
+        "expected, but not violated": expected - broken,
+        "violated, but not expected": broken - expected,
+    }
+    for label, rules in differences.items():
+        if rules:
+            yield f"{label}: {', '.join(map(shown_rule, sorted(rules)))}"
+
+
+def _manifest_notes(attempts: Sequence[Attempt]) -> Iterator[str]:
+    # An invalid attempt may merely have lost its run_start.
+    manifests = [
+        a.manifest for a in attempts if a.manifest or a.report.verdict is not Verdict.INVALID
+    ]
+    keys = sorted({key for manifest in manifests for key in manifest})
+    if differing := [key for key in keys if len({each.get(key) for each in manifests}) > 1]:
+        yield f"manifests differ between attempts: {', '.join(map(shown, differing))}"
+
+
+def _untriggered(cases: Sequence[Tried], programs: Mapping[str, Program]) -> tuple[str, ...]:
+    """A rule that several policies share is tested if any of them tests it."""
+    ids: dict[str, set[str]] = defaultdict(set)
+    for case, attempts in cases:
+        ids[case.policy].update(*(attempt.triggered_rules for attempt in attempts))
+    rules = [(path, rule) for path, program in programs.items() for rule in program.rules]
+    tested = {rule for path, rule in rules if rule.id in ids[path]}
+    untested = {rule.id for _, rule in rules if rule.predicate.subject and rule not in tested}
+    return tuple(map(mask_rule_id, sorted(untested)))

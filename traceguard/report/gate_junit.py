@@ -1,0 +1,21 @@
+"""The gate as JUnit: a failure for bad behaviour, an error for invalid evidence."""
+
+from traceguard.core.redaction import escape
+from traceguard.report.gate_document import CaseReport, GateReport, Verdict
+from traceguard.report.junit import Case, render_suite
+
+
+def render(gate: GateReport) -> str:
+    at_fault = {id(case) for case in gate.cases_at_fault()}
+    cases = [_case(case, id(case) in at_fault, gate) for case in gate.cases]
+    return render_suite(cases, "\n".join(filter(None, [gate.untriggered_text(), gate.summary()])))
+
+
+def _case(case: CaseReport, at_fault: bool, gate: GateReport) -> Case:
+    name, body = escape(case.id), "\n".join([f"policy {case.policy_digest}", *case.detail_lines()])
+    if not at_fault:
+        return Case(name, body=body)
+    if not case.blocks:  # a report that is all green must mean that the gate passed
+        return Case(name, "error", "invalid_rate", gate.rate_text(), body)
+    outcome = "error" if case.verdict is Verdict.INVALID else "failure"
+    return Case(name, outcome, case.verdict.value, str(case.status), body)
