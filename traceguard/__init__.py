@@ -14,6 +14,8 @@ if TYPE_CHECKING:
         Violation,
         check_trace,
         compile_policy,
+        diff_policies,
+        lint_policy,
     )
 
 __all__ = [
@@ -23,6 +25,8 @@ __all__ = [
     "__version__",
     "check_trace",
     "compile_policy",
+    "diff_policies",
+    "lint_policy",
 ]
 
 if not TYPE_CHECKING:

@@ -1,17 +1,22 @@
 """The Python API, which `traceguard` exports."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 from attrs import field, frozen
 
 from traceguard.compiler.diagnostics import PolicyParseError as PolicyParseError
 from traceguard.compiler.program import compile_file, compile_source
+from traceguard.core.codes import WARNINGS
 from traceguard.core.violation import Violation as Violation
 from traceguard.engine.evaluation import evaluate
 from traceguard.engine.index import Index
 from traceguard.ir import wire
+from traceguard.ir.nodes import Program
+from traceguard.report.findings import Finding
+from traceguard.report.policy_diff import PolicyDiff
+from traceguard.trace.files import trace_files
 from traceguard.trace.reading import Reading, Trace, check_structure, open_trace
 
 PolicySource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
@@ -51,6 +56,49 @@ def compile_policy(source: PolicySource) -> Policy:
     if not isinstance(source, (str, Mapping)):
         raise TypeError(f"a policy is YAML text, a Path or a mapping, not {type(source).__name__}")
     return Policy(Index(compile_source(source)))
+
+
+def lint_policy(
+    policy: Policy | PolicySource,
+    *,
+    tools: str | os.PathLike[str] | list[Any] | dict[str, Any] | None = None,
+    traces: Iterable[Trace] = (),
+    ignore: Collection[str] = (),
+) -> list[Finding]:
+    """What `traceguard lint` finds. `tools` is a tool list or its path; `traces` holds files,
+    directories or iterables of events."""
+    from traceguard.analysis.lint import lint_program
+    from traceguard.analysis.observations import Observations
+    from traceguard.analysis.tools import ToolList
+
+    if not set(ignore) <= set(WARNINGS):
+        raise ValueError(f"ignore takes a collection of these codes: {', '.join(WARNINGS)}")
+    program, observations = _program(policy), None
+    for trace in _each_trace(traces):
+        observations = observations or Observations(program)
+        with open_trace(trace) as rows:
+            observations.add(rows)
+    if isinstance(tools, (str, os.PathLike)):
+        return lint_program(program, ToolList.read(tools), observations, ignore)
+    return lint_program(program, None if tools is None else ToolList(tools), observations, ignore)
+
+
+def diff_policies(old: Policy | PolicySource, new: Policy | PolicySource) -> PolicyDiff:
+    """What `traceguard diff` finds."""
+    from traceguard.analysis.diff import diff_programs
+
+    return diff_programs(_program(old), _program(new))
+
+
+def _program(policy: Policy | PolicySource) -> Program:
+    return (policy if isinstance(policy, Policy) else compile_policy(policy))._index.program
+
+
+def _each_trace(traces: Iterable[Trace]) -> Iterator[Trace]:
+    for trace in [traces] if isinstance(traces, (str, os.PathLike)) else traces:
+        yield from (
+            trace_files(os.fspath(trace)) if isinstance(trace, (str, os.PathLike)) else [trace]
+        )
 
 
 def check_trace(trace: Trace) -> list[Violation]:

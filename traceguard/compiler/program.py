@@ -23,7 +23,7 @@ def compile_file(path: str | os.PathLike[str]) -> Program:
 def compile_source(source: str | Mapping[str, Any], file: str | None = None) -> Program:
     def lower(reader: Reader, root: Node) -> Program:
         _refuse_other_input(root, file)
-        return Program(_rules(reader, root), file)
+        return Program(_rules(reader, root), file, reader.source.text)
 
     return load(source, file, lower, PolicyParseError)
 

@@ -1,5 +1,6 @@
 """Near spellings, for "did you mean" hints."""
 
+import re
 from collections.abc import Iterable
 
 from traceguard.core.redaction import shown
@@ -19,3 +20,30 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
 def did_you_mean(word: str, known: Iterable[str]) -> str | None:
     match = nearest(word, known)
     return None if match is None else f"did you mean '{shown(match)}'?"
+
+
+def is_typo_of(word: str, other: str) -> bool:
+    """Far stricter than `nearest`, since this alone raises an alarm.
+
+    Distinct tools often differ in their first letter (get_, set_) or in a digit (v1, v2).
+    """
+    a, b = (re.sub(r"[\W_]", "", each[:_LONGEST_COMPARED].lower()) for each in (word, other))
+    if a == b:
+        return True
+    shorter = min(len(a), len(b))
+    if shorter < 4 or abs(len(a) - len(b)) > 2 or re.findall(r"\d", a) != re.findall(r"\d", b):
+        return False
+    if a[0] != b[0]:
+        return a[1:] == b or a == b[1:] or a == b[1] + b[0] + b[2:]
+    return _is_within_edits(a, b, 2 if shorter >= 10 else 1)
+
+
+def _is_within_edits(a: str, b: str, edits: int) -> bool:
+    """An edit adds, drops or replaces a letter, or swaps two neighbours."""
+    while a and a[0] == b[:1]:
+        a, b = a[1:], b[1:]
+    if a == b or not edits:
+        return a == b
+    rests = [(a[1:], b), (a, b[1:]), (a[1:], b[1:])]
+    rests += [(a[2:], b[2:])] if a[:2] == b[1::-1] else []
+    return any(_is_within_edits(*rest, edits - 1) for rest in rests)

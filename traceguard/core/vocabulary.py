@@ -60,6 +60,8 @@ STEP_FIELDS: Final = {
 }
 
 EVENT_TYPES: Final = tuple(OWN_FIELDS)
+ANY_TYPE: Final[tuple[str | None, ...]] = (*EVENT_TYPES, None)
+"""None stands for an unknown type, here and below."""
 TERMINAL_TYPES: Final = ("final_answer", "run_end")
 TOOL_TYPES: Final = ("tool_call", "tool_result")
 STATUSES: Final = ("ok", "error", "cancelled")
@@ -78,4 +80,4 @@ VISIBLE_FIELDS: Final[dict[str | None, dict[str, Field]]] = {
     "tool_result": ENVELOPE | OWN_FIELDS["tool_call"] | OWN_FIELDS["tool_result"],
     None: ALL_FIELDS,
 }
-"""What a rule can read on each type of event. None stands for an unknown type."""
+"""What a rule can read on each type of event."""

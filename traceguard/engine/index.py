@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from traceguard.core.vocabulary import EVENT_TYPES, TOOL_TYPES
+from traceguard.core.vocabulary import TOOL_TYPES
 from traceguard.engine.matching import Matcher, all_of
 from traceguard.ir.nodes import Program, Rule, Selector, lists_tools
 
@@ -58,7 +58,7 @@ class Index:
         return sorted(found, key=lambda probe: probe.phase)
 
     def _file(self, phase: int, selector: Selector, uses: list[Use]) -> None:
-        for kind in selector.types or (*EVENT_TYPES, None):
+        for kind in selector.possible_types():
             names = selector.tool_names() if kind in TOOL_TYPES else None
             tests = [test for test in selector.tests if names is None or not lists_tools(test)]
             probe = Probe(phase, all_of(tests) if tests else None, uses)

@@ -29,7 +29,7 @@ Verdict: TypeAlias = bool | Undecided
 Matcher: TypeAlias = Callable[[Event], Verdict]
 ValueTest: TypeAlias = Callable[[Json], Verdict]
 
-_OPERATORS: dict[str, Callable[[Json, Json], bool]] = {
+OPERATORS: dict[str, Callable[[Json, Json], bool]] = {
     "==": operator.eq,
     "!=": operator.ne,
     "<": operator.lt,
@@ -141,7 +141,7 @@ def _stated(test: Stated) -> ValueTest:
 
 
 def _compare(test: Compare) -> ValueTest:
-    compare, limit, as_text = _OPERATORS[test.operator], test.value, isinstance(test.value, str)
+    compare, limit, as_text = OPERATORS[test.operator], test.value, isinstance(test.value, str)
 
     def holds(value: Json) -> Verdict:
         if value is MISSING:
@@ -155,7 +155,7 @@ def _compare(test: Compare) -> ValueTest:
 
 
 def _length(test: Length) -> ValueTest:
-    compare = _OPERATORS[test.operator]
+    compare = OPERATORS[test.operator]
 
     def holds(value: Json) -> Verdict:
         if value is MISSING:

@@ -8,6 +8,7 @@ from attrs import field, frozen
 from traceguard.core.codes import Code
 from traceguard.core.spans import NOWHERE, Span
 from traceguard.core.values import Json, Path, json_key
+from traceguard.core.vocabulary import ANY_TYPE
 
 Ordering: TypeAlias = Literal["<", "<=", ">", ">="]
 Comparison: TypeAlias = Literal["==", "!=", "<", "<=", ">", ">="]
@@ -91,6 +92,9 @@ class Selector(Node):
     types: tuple[str, ...] = field(eq=frozenset)
     """Stated or implied. Empty: any event, even one of unknown type."""
     tests: tuple[Test, ...] = field(eq=frozenset)
+
+    def possible_types(self) -> tuple[str | None, ...]:
+        return self.types or ANY_TYPE
 
     def tool_names(self) -> frozenset[str] | None:
         """The only tools that this can match, or None if it does not narrow them."""
@@ -227,3 +231,5 @@ class Rule(Node):
 class Program:
     rules: tuple[Rule, ...] = field(eq=frozenset)
     file: str | None = field(default=None, eq=False)
+    text: str = field(default="", eq=False, repr=False)
+    """The source, where there is one: lint shows its lines and reads its comments."""

@@ -48,6 +48,8 @@ def from_wire(document: Mapping[str, Json]) -> nodes.Program:
     if not isinstance(document, Mapping):
         raise ValueError(f"invalid IR: expected an object, not {describe_kind(document)}")
     body = dict(document)
+    if "text" in body:
+        raise ValueError("invalid IR: extra field 'text'")
     version, stated_digest = body.pop("ir_version", None), body.pop("digest", None)
     if type(version) is not int or version != IR_VERSION:
         raise ValueError(f"invalid IR: this release reads ir_version {IR_VERSION} only")

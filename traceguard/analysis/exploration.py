@@ -1,0 +1,89 @@
+"""Walking the product of the rules' machines."""
+
+import heapq
+from collections.abc import Hashable, Sequence
+from itertools import count
+from typing import TypeAlias
+
+from traceguard.analysis.alphabet import Letter
+from traceguard.analysis.budget import OutOfBudget
+from traceguard.analysis.machines import BROKEN, NO_MOVE, Cell, machine_for
+from traceguard.analysis.shapes import Shape, Step
+from traceguard.ir.nodes import Rule
+
+Cells: TypeAlias = tuple[Cell, ...]
+State: TypeAlias = tuple[Hashable, Cells]
+
+
+class Product:
+    """The rules in step. With a target, that is the first, and must break; the rest must hold."""
+
+    def __init__(self, rules: Sequence[Rule], has_target: bool) -> None:
+        self._first_holder = int(has_target)
+        self._machines = [machine_for(r, n < self._first_holder) for n, r in enumerate(rules)]
+        self._timed = {n: NO_MOVE for n, machine in enumerate(self._machines) if machine.is_timed}
+        self.start: Cells = tuple(machine.start for machine in self._machines)
+
+    def step(self, cells: Cells, letter: Letter) -> Cells | None:
+        """None if a rule that must hold has broken."""
+        moves = (self._timed | dict(letter.moves)).items() if self._timed else letter.moves
+        after = list(cells)
+        for number, move in moves:
+            is_holder = number >= self._first_holder
+            if cells[number] is not BROKEN:
+                cell = self._machines[number].step(cells[number], move, is_holder or letter.focus)
+                if cell is BROKEN and is_holder:
+                    return None
+                after[number] = cell
+        return tuple(after)
+
+    def is_goal(self, cells: Cells) -> bool:
+        return all(
+            (cell is BROKEN or machine.is_open(cell)) == (number < self._first_holder)
+            for number, (machine, cell) in enumerate(zip(self._machines, cells, strict=True))
+        )
+
+    def estimate(self, cells: Cells) -> float:
+        first = self._first_holder
+        debts = sum(m.debt(c) for m, c in zip(self._machines[first:], cells[first:], strict=True))
+        if not first or cells[0] is BROKEN:
+            return debts
+        # Progress towards breaking the target must outweigh the obligations that it opens.
+        return debts + 4 * min(self._machines[0].distance(cells[0]), 10**9)
+
+
+def explore(
+    product: Product, shape: Shape, budget: int, shortest: bool = False
+) -> list[Step] | None:
+    """A way to a goal, or None if there is none at all. Raises OutOfBudget if it cannot tell.
+
+    Breadth-first for the shortest way; else best-first, which goes straight to a long one.
+    """
+    start: State = (shape.start, product.start)
+    came_from: dict[State, tuple[State, Step] | None] = {start: None}
+    order = count()
+    queue = [(0.0, next(order), start)]
+    while queue:
+        state = heapq.heappop(queue)[2]
+        for step, place in shape.steps(state[0]):
+            budget -= 1
+            cells = product.step(state[1], step.letter)
+            if cells is None or (after := (place, cells)) in came_from:
+                continue
+            came_from[after] = (state, step)
+            debt = shape.debt(place)
+            if not debt and product.is_goal(cells):
+                return _way_to(after, came_from)
+            estimate = 0 if shortest else debt + product.estimate(cells)
+            heapq.heappush(queue, (estimate, next(order), after))
+        if budget < 0:
+            raise OutOfBudget("the search ran out of its budget of states")
+    return None
+
+
+def _way_to(state: State, came_from: dict[State, tuple[State, Step] | None]) -> list[Step]:
+    steps = []
+    while link := came_from[state]:
+        state = link[0]
+        steps.append(link[1])
+    return steps[::-1]

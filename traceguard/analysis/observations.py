@@ -1,0 +1,68 @@
+"""What a set of traces shows about the tools and paths that a policy names."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from traceguard.analysis.tools import Knowledge
+from traceguard.core.values import Path, kind_of
+from traceguard.engine.evaluation import Evaluation
+from traceguard.engine.index import Index
+from traceguard.ir.nodes import Program
+from traceguard.trace.events import Event
+from traceguard.trace.lines import Row
+from traceguard.trace.reading import Reading
+
+_ROOTS = {"tool_call": "arguments", "tool_result": "output"}
+_MOST_SIBLINGS = 200
+
+
+class Observations:
+    def __init__(self, program: Program) -> None:
+        self.tools: set[str] = set()
+        self.triggered: set[str] = set()
+        self._index = Index(program)
+        self._known: dict[tuple[str, Path], Knowledge] = {}
+        self._paths: dict[str, set[Path]] = defaultdict(set)
+        for rule in program.rules:
+            for role, selector in rule.selectors():
+                for path in (*(test.path for test in selector.tests), *rule.key_paths(role)):
+                    self._paths[path[0]].add(path)
+
+    def add(self, rows: Iterable[Row]) -> str | None:
+        """Takes in one trace, and returns the reader's note on it."""
+        reading = Reading(rows)
+        self.triggered |= Evaluation(self._index).run(self._watch(reading)).triggered_rules()
+        reading.require_usable()
+        return reading.note()
+
+    def about(self, tool: str, path: Path) -> Knowledge | None:
+        """None where the traces do not show the tool."""
+        return self._known.get((tool, path))
+
+    def _watch(self, events: Iterable[Event]) -> Iterator[Event]:
+        for event in events:
+            if event.name is not None:
+                self.tools.add(event.name)
+                for path in self._paths[_ROOTS[event.type or ""]]:
+                    key, seen = (event.name, path), _look(event, path)
+                    self._known[key] = _merged(self._known.get(key, seen), seen)
+            yield event
+
+
+def _look(event: Event, path: Path) -> Knowledge:
+    value = event.get(path[0])
+    for depth, key in enumerate(path[1:], 1):
+        if not isinstance(value, dict) or key not in value:
+            keys = list(value)[:_MOST_SIBLINGS] if isinstance(value, dict) else []
+            return Knowledge(False, depth=depth, siblings=frozenset(map(str, keys)))
+        value = value[key]
+    # A null says nothing about which kind a value has when there is one.
+    return Knowledge(True, frozenset([kind_of(value)]) - {"null"})
+
+
+def _merged(old: Knowledge, new: Knowledge) -> Knowledge:
+    if old.exists or new.exists:
+        return Knowledge(True, old.kinds | new.kinds)
+    if old.depth != new.depth or len(old.siblings) > _MOST_SIBLINGS:
+        return max(old, new, key=lambda known: known.depth)
+    return old._replace(siblings=old.siblings | new.siblings)

@@ -1,0 +1,124 @@
+"""Which sequences of letters count as a trace: any at all, or well-formed runs only."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterator
+from typing import Any, NamedTuple
+
+from traceguard.analysis.alphabet import Alphabet, Letter
+from traceguard.core.vocabulary import EVENT_TYPES, TERMINAL_TYPES
+
+# In the order in which a witness reads best.
+_OTHER_TYPES = ("assistant_message", "user_message", "error", "handoff", "run_start")
+_STARTING, _ENDED = "starting", "ended"
+
+
+class Step(NamedTuple):
+    letter: Letter
+    invocation: int | None = None
+    """Ties a result to an open call."""
+
+
+class Shape(ABC):
+    start: Any
+
+    @abstractmethod
+    def steps(self, state: Any) -> Iterator[tuple[Step, Hashable]]:
+        """What may come next, and the state after it."""
+
+    @abstractmethod
+    def debt(self, state: Any) -> float:
+        """0 where the trace may stop; else about how many events it still needs."""
+
+
+def _distinct(letters: Iterator[Letter]) -> list[Step]:
+    first: dict[Hashable, Letter] = {}
+    for letter in letters:
+        first.setdefault((letter.moves, letter.focus, letter.type is None), letter)
+    return [Step(letter) for letter in first.values()]
+
+
+class AnySequence(Shape):
+    """Whatever `policy` will judge: anything with an event of a known type.
+
+    A result needs no call here, since one without a call has its own name and arguments.
+    """
+
+    start = False
+
+    def __init__(self, alphabet: Alphabet) -> None:
+        kinds = dict.fromkeys([*_OTHER_TYPES, *EVENT_TYPES, None])
+        self._steps = _distinct(alphabet.letters(kinds))
+
+    def steps(self, state: bool) -> Iterator[tuple[Step, Hashable]]:
+        return ((step, state or step.letter.type is not None) for step in self._steps)
+
+    def debt(self, state: bool) -> float:
+        return 0 if state else 1
+
+
+class _Run(Shape):
+    """run_start, then anything with one result for each call, then a terminal event.
+
+    While it runs, the state is the open calls and whatever else a subclass needs to remember.
+    """
+
+    start = _STARTING
+
+    def __init__(self, alphabet: Alphabet) -> None:
+        self._starts = _distinct(alphabet.letters(["run_start"]))
+        self._ends = _distinct(alphabet.letters(reversed(TERMINAL_TYPES)))
+        self._others = _distinct(alphabet.letters(_OTHER_TYPES))
+        self._invocations = alphabet.invocations()
+
+    def steps(self, state: Any) -> Iterator[tuple[Step, Hashable]]:
+        if state is _STARTING:
+            yield from ((step, ((), frozenset())) for step in self._starts)
+        elif state is not _ENDED:
+            yield from ((step, _ENDED) for step in self._ends if not state[0])
+            yield from self._tool_steps(*state)
+            yield from ((step, state) for step in self._others)
+
+    def debt(self, state: Any) -> float:
+        return 2 if state is _STARTING else 0 if state is _ENDED else 1 + len(state[0])
+
+    @abstractmethod
+    def _tool_steps(
+        self, open_calls: tuple[int, ...], memory: frozenset[Any]
+    ) -> Iterator[tuple[Step, Hashable]]: ...
+
+
+class BoundedRun(_Run):
+    """For witnesses: real runs, with a limit on how many calls overlap."""
+
+    def __init__(self, alphabet: Alphabet, most_open: int) -> None:
+        super().__init__(alphabet)
+        self._most_open = most_open
+
+    def _tool_steps(
+        self, open_calls: tuple[int, ...], used_ids: frozenset[Any]
+    ) -> Iterator[tuple[Step, Hashable]]:
+        for number in dict.fromkeys(open_calls):
+            at = open_calls.index(number)
+            after = (open_calls[:at] + open_calls[at + 1 :], used_ids)
+            yield from (
+                (Step(letter, number), after) for letter in self._invocations[number].results
+            )
+        if len(open_calls) < self._most_open:
+            for number, (calls, _, call_id) in enumerate(self._invocations):
+                if call_id not in used_ids:
+                    after = (tuple(sorted((*open_calls, number))), used_ids | {call_id} - {None})
+                    yield from ((Step(letter, number), after) for letter in calls)
+
+
+class LooseRun(_Run):
+    """For proofs: every well-formed run and some more, since open calls are not counted."""
+
+    def _tool_steps(
+        self, open_calls: tuple[int, ...], called: frozenset[Any]
+    ) -> Iterator[tuple[Step, Hashable]]:
+        for number, (calls, results, _) in enumerate(self._invocations):
+            opened = (tuple(sorted({*open_calls, number})), called | {number})
+            yield from ((Step(letter, number), opened) for letter in calls)
+            if number in called:
+                answered = (tuple(n for n in open_calls if n != number), called)
+                yield from ((Step(letter, number), answered) for letter in results)

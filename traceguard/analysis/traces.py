@@ -1,0 +1,75 @@
+"""From the search's steps to a trace, and that trace through the real evaluator."""
+
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from itertools import count
+
+from traceguard.analysis.shapes import Step
+from traceguard.analysis.values import PLAIN_VALUES
+from traceguard.analysis.witness_alphabet import event_of
+from traceguard.core.values import MISSING, Json
+from traceguard.core.vocabulary import CARRIED_FIELDS, TOOL_TYPES
+from traceguard.engine.evaluation import Evaluation
+from traceguard.engine.index import Index
+from traceguard.engine.matching import matcher
+from traceguard.engine.monitors import Breach
+from traceguard.ir.nodes import Before, Rule
+from traceguard.trace.lines import rows_of
+from traceguard.trace.reading import Reading
+
+Events = list[dict[str, Json]]
+
+
+def call_numbers(steps: Sequence[Step]) -> list[int | None]:
+    """For each step, a number that a call shares with its result and with nothing else."""
+    fresh, open_calls = count(1), defaultdict[int | None, deque[int]](deque)
+    numbers: list[int | None] = []
+    for letter, invocation in steps:
+        if letter.type not in TOOL_TYPES:
+            numbers.append(None)
+        elif letter.type == "tool_result" and invocation is not None:
+            numbers.append(open_calls[invocation].popleft())
+        else:
+            numbers.append(number := next(fresh))
+            open_calls[invocation].append(number)
+    return numbers
+
+
+def trace_of(steps: Sequence[Step], holders: Sequence[Rule], target: Rule | None) -> Events:
+    pairs = zip(steps, call_numbers(steps), strict=True)
+    events = [_event(step, seq, number) for seq, (step, number) in enumerate(pairs, 1)]
+    for rule in holders:
+        if rule.causal and isinstance(rule.predicate, Before):
+            _give_parents(events, rule.predicate, target)
+    return events
+
+
+def _event(step: Step, seq: int, call: int | None) -> dict[str, Json]:
+    kind, fields = step.letter.type, step.letter.fields
+    if kind == "tool_result" and step.invocation is not None:
+        fields = tuple(field for field in fields if field[0][0] not in CARRIED_FIELDS)
+    if call is not None:
+        fields = ((("call_id",), f"call-{call}"), *fields)
+    envelope = {"seq": seq, "ts": PLAIN_VALUES["ts"][0], "run_id": PLAIN_VALUES["run_id"][0]}
+    left_out = [path[0] for path, value in fields if value is MISSING]
+    return {name: value for name, value in envelope.items() if name not in left_out} | event_of(
+        kind, fields
+    )
+
+
+def _give_parents(events: Events, order: Before, target: Rule | None) -> None:
+    """Makes each `later` a child of an `earlier`: if possible, one that the target cannot use."""
+    is_earlier, is_later = matcher(order.earlier), matcher(order.later)
+    causal = target.predicate if target and target.causal else None
+    serves_target = matcher(causal.earlier) if isinstance(causal, Before) else lambda _: False
+    parent = None
+    for event in Reading(rows_of(events)):
+        if parent and is_later(event) is True:
+            known = event.data.get("parents")
+            event.data["parents"] = [*(known if isinstance(known, list) else ()), parent.seq]
+        if is_earlier(event) is True and (parent is None or serves_target(event) is not True):
+            parent = event
+
+
+def replay(index: Index, events: Events) -> list[tuple[Rule, Breach]]:
+    return Evaluation(index).run(Reading(rows_of(events))).broken_rules()

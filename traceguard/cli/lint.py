@@ -1,0 +1,72 @@
+"""`traceguard lint`."""
+
+import argparse
+
+from traceguard.analysis.lint import lint_program
+from traceguard.analysis.observations import Observations
+from traceguard.analysis.tools import ToolList, ToolListError
+from traceguard.cli import output
+from traceguard.cli.arguments import Parser
+from traceguard.cli.inputs import note_on, trace_or_refusal
+from traceguard.compiler.diagnostics import PolicyParseError
+from traceguard.compiler.program import compile_file
+from traceguard.core.codes import WARNINGS
+from traceguard.core.redaction import shown_path
+from traceguard.ir.nodes import Program
+from traceguard.report.findings import FORMATS
+from traceguard.trace.files import trace_files
+
+EXAMPLE = "traceguard lint policy.yaml --tools tools.json --traces runs/"
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.add_argument("policies", nargs="+", metavar="POLICY")
+    parser.add_argument("--tools", metavar="FILE", help="the agent's tool list, as JSON")
+    parser.add_argument(
+        "--traces", action="append", default=[], metavar="PATH", help="real runs; repeatable"
+    )
+    parser.add_argument(
+        "--ignore",
+        action="append",
+        default=[],
+        choices=WARNINGS,
+        metavar="CODE",
+        help="leave out this finding; repeatable",
+    )
+    parser.add_format(tuple(FORMATS))
+    parser.add_output()
+
+
+def run(options: argparse.Namespace) -> int:
+    tools = None if options.tools is None else _read_tools(options.tools)
+    traces = [path for argument in options.traces for path in trace_files(argument)]
+    output.protect_inputs(options.output, [*options.policies, *traces, options.tools or ""])
+    findings, errors = [], []
+    for path in options.policies:
+        try:
+            program = compile_file(path)
+        except (OSError, PolicyParseError) as error:
+            output.complain(*output.describe_failure(error))
+            errors.append(f"{shown_path(path)} could not be linted")
+        else:
+            findings += lint_program(program, tools, _observe(program, traces), options.ignore)
+    if len(errors) < len(options.policies):
+        output.emit(FORMATS[options.format](findings, errors), options.output)
+    return output.ERROR if errors else output.FOUND if findings else output.CLEAN
+
+
+def _read_tools(path: str) -> ToolList:
+    try:
+        return ToolList.read(path)
+    except ToolListError as error:
+        raise output.Refusal(f"{shown_path(path)}: {error}") from None
+
+
+def _observe(program: Program, traces: list[str]) -> Observations | None:
+    if not traces:
+        return None
+    observations = Observations(program)
+    for path in traces:
+        with trace_or_refusal(path) as rows:
+            note_on(path, observations.add(rows))
+    return observations

@@ -1,0 +1,92 @@
+"""What `diff` found, and its formats. A witness holds only the policy's own text, unmasked."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from attrs import field, frozen
+
+from traceguard.core.message import counted
+from traceguard.core.redaction import printable
+from traceguard.core.values import compact
+from traceguard.report.document import Evidence
+from traceguard.report.json import dump
+from traceguard.report.markdown import block, code
+from traceguard.report.text import as_text
+
+_MOST_DRAWN = 40
+_NOT_DRAWN = ("seq", "ts", "run_id", "type", "name", "call_id")
+_CLOSING = {
+    "loosened": "the new policy passes a trace that the old one rejects",
+    "unknown": "some changes were neither proved safe nor refuted",
+    "tightened": "the new policy rejects all that the old one does, and more",
+    "equivalent": "the two policies reject the same traces",
+}
+
+
+@frozen
+class Change:
+    change: str
+    """'loosened', 'unknown' or 'tightened'."""
+    rule: str
+    summary: str
+    witness: list[dict[str, Any]] | None = field(hash=False, repr=False)
+    """A trace that breaks this rule and passes the other policy; None if unknown."""
+    _of_old: bool = field(repr=False)
+    _slice: tuple[Evidence, ...] = field(default=(), repr=False)
+    """Every event of the witness; those outside the violation have the role '-'."""
+    _well_formed: bool = field(default=True, repr=False)
+
+
+@frozen
+class PolicyDiff:
+    changes: tuple[Change, ...]
+
+    @property
+    def verdict(self) -> str:
+        kinds = {change.change for change in self.changes}
+        return next((verdict for verdict in _CLOSING if verdict in kinds), "equivalent")
+
+    @property
+    def ok(self) -> bool:
+        """Whether every rule of the old policy is proved kept."""
+        return not any(change._of_old for change in self.changes)
+
+
+def render_json(diff: PolicyDiff) -> str:
+    names = ("change", "rule", "summary", "witness")
+    changes = [{name: getattr(change, name) for name in names} for change in diff.changes]
+    return dump({"verdict": diff.verdict, "changes": changes})
+
+
+def render_text(diff: PolicyDiff) -> str:
+    blocks = [as_text([f"{c.change}: {c.summary}", *_witness_lines(c)]) for c in diff.changes]
+    return "\n".join([*blocks, f"{diff.verdict}: {_CLOSING[diff.verdict]}\n"])
+
+
+def render_markdown(diff: PolicyDiff) -> str:
+    parts = [f"## Policy diff: {diff.verdict}", f"{_CLOSING[diff.verdict].capitalize()}."]
+    for change in diff.changes:
+        heading = f"### {change.change.capitalize()}: {code(printable(change.rule))}"
+        parts += [heading, block([change.summary, *_witness_lines(change)])]
+    return "\n\n".join(parts) + "\n"
+
+
+def _witness_lines(change: Change) -> Iterator[str]:
+    if change.witness is None:
+        return
+    trace = "trace" if change._well_formed else "malformed trace"
+    breaks, passes = ("old", "new") if change._of_old else ("new", "old")
+    yield f"  this {trace} breaks the {breaks} rule and passes the {passes} policy:"
+    lines = [
+        f"  {drawn}{_details(event)}"
+        for drawn, event in zip(change._slice, change.witness, strict=True)
+    ]
+    if len(lines) > _MOST_DRAWN:
+        left_out = counted(len(lines) - 12, "more event")
+        lines[6:-6] = [f"  ... {left_out}; --witness-dir saves them all"]
+    yield from lines
+
+
+def _details(event: dict[str, Any]) -> str:
+    shown = ((key, value) for key, value in event.items() if key not in _NOT_DRAWN)
+    return "".join(f" {key}={printable(compact(value))}" for key, value in shown)
