@@ -24,17 +24,17 @@ def covers(holder: Rule, target: Rule) -> bool:
         return False
     match mine, theirs:
         case nodes.MaxCount(), nodes.MaxCount():
-            return mine.max <= theirs.max and _implies(theirs.match, mine.match)
+            return mine.max <= theirs.max and implies(theirs.match, mine.match)
         case nodes.WithinEvents(), nodes.WithinEvents():
             # Oldest-first pairs every start whenever any pairing does, so fewer starts, more
             # ends and more time can only help.
             return (
                 mine.window <= theirs.window
-                and _implies(theirs.start, mine.start)
-                and _implies(mine.end, theirs.end)
+                and implies(theirs.start, mine.start)
+                and implies(mine.end, theirs.end)
             )
         case nodes.Before(causal=True), nodes.Before():
-            return _implies(theirs.later, mine.later) and _implies(mine.earlier, theirs.earlier)
+            return implies(theirs.later, mine.later) and implies(mine.earlier, theirs.earlier)
     return mine == theirs
 
 
@@ -51,7 +51,8 @@ def _tools(selector: Selector) -> frozenset[str] | None:
     return selector.tool_names()
 
 
-def _implies(narrow: Selector, wide: Selector) -> bool:
+def implies(narrow: Selector, wide: Selector) -> bool:
+    """Whether it is proved that every event that matches `narrow` matches `wide`."""
     mine, theirs = _tools(narrow), _tools(wide)
     if mine and theirs and mine.isdisjoint(theirs):
         return False

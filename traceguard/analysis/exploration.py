@@ -1,15 +1,16 @@
 """Walking the product of the rules' machines."""
 
 import heapq
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import count
 from typing import TypeAlias
 
 from traceguard.analysis.alphabet import Letter
 from traceguard.analysis.budget import OutOfBudget
-from traceguard.analysis.machines import BROKEN, NO_MOVE, Cell, machine_for
+from traceguard.analysis.dominance import implies
+from traceguard.analysis.machines import BROKEN, NO_MOVE, REVERSED, Cell, machine_for
 from traceguard.analysis.shapes import Shape, Step
-from traceguard.ir.nodes import Rule
+from traceguard.ir.nodes import NeverAfter, Order, Required, Rule
 
 Cells: TypeAlias = tuple[Cell, ...]
 State: TypeAlias = tuple[Hashable, Cells]
@@ -22,10 +23,11 @@ class Product:
         self._first_holder = int(has_target)
         self._machines = [machine_for(r, n < self._first_holder) for n, r in enumerate(rules)]
         self._timed = {n: NO_MOVE for n, machine in enumerate(self._machines) if machine.is_timed}
+        self._traps = list(_traps(rules, self._first_holder))
         self.start: Cells = tuple(machine.start for machine in self._machines)
 
     def step(self, cells: Cells, letter: Letter) -> Cells | None:
-        """None if a rule that must hold has broken."""
+        """None if no goal lies that way."""
         moves = (self._timed | dict(letter.moves)).items() if self._timed else letter.moves
         after = list(cells)
         for number, move in moves:
@@ -35,6 +37,11 @@ class Product:
                 if cell is BROKEN and is_holder:
                     return None
                 after[number] = cell
+        if self._first_holder and self._machines[0].is_unbreakable(after[0]):
+            return None
+        for ban, armed, need in self._traps:
+            if after[ban] == armed and not after[need]:
+                return None
         return tuple(after)
 
     def is_goal(self, cells: Cells) -> bool:
@@ -50,6 +57,26 @@ class Product:
             return debts
         # Progress towards breaking the target must outweigh the obligations that it opens.
         return debts + 4 * min(self._machines[0].distance(cells[0]), 10**9)
+
+
+def _traps(rules: Sequence[Rule], first_holder: int) -> Iterator[tuple[int, Cell, int]]:
+    """Pairs of rules where one, in a certain cell, bans for good a tool that the other requires.
+
+    Without these the search would try every order of the remaining tools before it noticed.
+    """
+    holders = list(enumerate(rules))[first_holder:]
+    needs = [
+        (n, rule.predicate.match) for n, rule in holders if isinstance(rule.predicate, Required)
+    ]
+    for ban, rule in holders:
+        match rule.predicate:
+            case Order(earlier=banned):
+                armed: Cell = REVERSED
+            case NeverAfter(forbidden=banned) if not rule.per and not rule.reset:
+                armed = True
+            case _:
+                continue
+        yield from ((ban, armed, need) for need, wanted in needs if implies(wanted, banned))
 
 
 def explore(

@@ -7,6 +7,8 @@ from traceguard.analysis.alphabet import Move
 from traceguard.ir import nodes
 
 BROKEN: Final = "broken"
+REVERSED: Final = "reversed"
+"""The cell of an order whose second tool has come first."""
 NO_MOVE: Final[Move] = (None, None, None)
 Cell = Any
 
@@ -40,6 +42,9 @@ class Machine:
 
     def is_open(self, cell: Cell) -> bool:
         """Whether stopping here breaks the rule."""
+        return False
+
+    def is_unbreakable(self, cell: Cell) -> bool:
         return False
 
     # The last two only steer the search; a poor estimate cannot make an answer wrong.
@@ -127,8 +132,8 @@ class _Required(Machine):
     def is_open(self, cell: Cell) -> bool:
         return not cell
 
-    def distance(self, cell: Cell) -> float:
-        return 1000 if cell else 0
+    def is_unbreakable(self, cell: Cell) -> bool:
+        return bool(cell)
 
 
 class _Forbidden(Machine):
@@ -143,16 +148,16 @@ class _Order(Machine):
     start = "neither"
 
     def judge(self, cell: Cell, focus: bool) -> Cell:
-        return cell if cell != self.start else "reversed" if focus else "safe"
+        return cell if cell != self.start else REVERSED if focus else "safe"
 
     def record(self, cell: Cell, focus: bool) -> Cell:
-        return BROKEN if cell == "reversed" else "safe"
+        return BROKEN if cell == REVERSED else "safe"
+
+    def is_unbreakable(self, cell: Cell) -> bool:
+        return bool(cell == "safe")
 
     def distance(self, cell: Cell) -> float:
-        return {"reversed": 1, "neither": 2, "safe": 1000}[cell]
-
-    def debt(self, cell: Cell) -> float:
-        return 0.5 if cell == "reversed" else 0
+        return 1 if cell == REVERSED else 2
 
 
 class _PerKey(Machine):

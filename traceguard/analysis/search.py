@@ -17,7 +17,7 @@ from traceguard.analysis.shapes import AnySequence, BoundedRun, LooseRun, Step
 from traceguard.analysis.traces import Events, call_numbers, replay, trace_of
 from traceguard.analysis.witness_alphabet import WitnessAlphabet
 from traceguard.engine.index import Index
-from traceguard.ir.nodes import MaxCount, Program, Required, Rule, WithinEvents
+from traceguard.ir.nodes import MaxCount, Order, Program, Required, Rule, WithinEvents
 
 _USUAL_OVERLAP = 2
 _LONGEST_SHRUNK = 80
@@ -117,17 +117,27 @@ class Search:
                 return Witness(events, steps) if self._breaks_target(events) else None
             if not (new := [rule for rule in broken if rule not in self._joined]):
                 return None
-            # Bans first: they cut the search down, where each required tool doubles it.
-            bans = [rule for rule in new if not isinstance(rule.predicate, Required)]
-            self._joined += bans[:1] or new
+            self._join(new)
+
+    def _join(self, broken: list[Rule]) -> None:
+        """Bans come first: they cut the search down, where each required tool doubles it."""
+        if bans := [rule for rule in broken if not isinstance(rule.predicate, Required)]:
+            self._joined.append(bans[0])
+            return
+        # Required tools come with their orders, or each order would cost a round of its own.
+        orders = (rule for rule in self._index.program.rules if isinstance(rule.predicate, Order))
+        new = [rule for rule in orders if rule not in self._joined and rule not in self._excused]
+        self._joined += [*broken, *new]
 
     def _step_limit(self) -> int:
         """A witness must count up to the target's budget, or may have to wait out its window."""
         match self._target and self._target.predicate:
-            case MaxCount(max=length) if length >= budget.LONGEST_WITNESS:
+            case MaxCount(max=length) if length > budget.LONGEST_WITNESS:
                 raise OutOfBudget(f"a witness would take over {budget.LONGEST_WITNESS:,} events")
-            case MaxCount(max=length) | WithinEvents(window=length):
-                return budget.MOST_STEPS + 20 * min(length, budget.LONGEST_WITNESS)
+            case MaxCount(max=length) | WithinEvents(window=length) if (
+                length <= budget.LONGEST_WITNESS
+            ):
+                return budget.MOST_STEPS + 20 * length
         return budget.MOST_STEPS
 
     def _broken_by(self, events: Events) -> list[Rule]:
@@ -148,12 +158,13 @@ class Search:
         return False
 
     def _near_latest(self) -> tuple[Rule, ...]:
-        """The joined rules, less the required tools that no other rule in play names."""
-        others = [
-            r for r in (*self._targets, *self._joined) if not isinstance(r.predicate, Required)
-        ]
-        named = {name for rule in others[:1] + others[-1:] for name in _tools(rule)}
-        return tuple(r for r in self._joined if r in others or not named.isdisjoint(_tools(r)))
+        """The joined rules, less those of the contract that are far from the latest trouble."""
+        named = {name for rule in (*self._targets, *self._joined[-1:]) for name in _tools(rule)}
+        return tuple(
+            rule
+            for rule in self._joined
+            if not isinstance(rule.predicate, (Required, Order)) or named & _tools(rule)
+        )
 
     def _shrunk(self, witness: Witness, keep_ends: bool) -> Witness:
         """Drops events, each call with its result, for as long as it stays a witness."""

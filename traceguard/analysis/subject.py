@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from traceguard.analysis.dominance import never_matches
 from traceguard.analysis.observations import Observations
-from traceguard.analysis.search import Proof, Search, blocking_index
+from traceguard.analysis.search import Proof, Search, Witness, blocking_index
 from traceguard.analysis.tools import Knowledge, ToolList
 from traceguard.core.excerpt import SourceText
 from traceguard.core.message import listed
@@ -44,6 +44,13 @@ class Subject:
         self.rules, self.source = program.rules, source
         self.tools, self.observations = tools, observations
         self.blocking = blocking_index(program)
+        search = Search(self.blocking, None, well_formed=True)
+        answer = search.find()
+        self.passing_run = answer.events if isinstance(answer, Witness) else None
+        self.clash = self.in_file_order(
+            search.fewest(answer).rules if isinstance(answer, Proof) else ()
+        )
+        """Rules that no well-formed trace can keep together."""
 
     def tests(self) -> Iterator[tuple[Rule, Selector, Test]]:
         for rule in self.rules:
@@ -94,13 +101,6 @@ class Subject:
     def dead_selectors(self) -> list[tuple[Rule, str, Selector]]:
         selectors = ((rule, *each) for rule in self.rules for each in rule.selectors())
         return [(rule, role, s) for rule, role, s in selectors if s.tests and never_matches(s)]
-
-    @cached_property
-    def clash(self) -> tuple[Rule, ...]:
-        """Rules that no well-formed trace can keep together, in file order."""
-        search = Search(self.blocking, None, well_formed=True)
-        answer = search.find()
-        return self.in_file_order(search.fewest(answer).rules) if isinstance(answer, Proof) else ()
 
     def open_to_question(self) -> list[Rule]:
         """The rules of which it still means something to ask what the others make of them."""

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from traceguard.analysis.dominance import occurs
 from traceguard.analysis.search import Proof, Search
 from traceguard.analysis.subject import Flag, Subject, named
+from traceguard.analysis.traces import replay
 from traceguard.core.message import render
-from traceguard.ir.nodes import Rule, Selector
+from traceguard.engine.index import Index
+from traceguard.ir.nodes import Program, Rule, Selector
 from traceguard.ir.phrases import selector_phrase
 
 
@@ -25,6 +27,8 @@ def flags(subject: Subject) -> Iterator[Flag]:
 
 
 def _blockers(subject: Subject, rule: Rule, selector: Selector) -> tuple[Rule, ...]:
+    if subject.passing_run and replay(Index(Program((occurs(selector),))), subject.passing_run):
+        return ()
     search = Search(subject.blocking, occurs(selector), well_formed=True)
     answer = search.find([] if rule.advisory else [rule])
     return subject.in_file_order(search.fewest(answer).rules) if isinstance(answer, Proof) else ()
