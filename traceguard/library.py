@@ -104,4 +104,4 @@ def _each_trace(traces: Iterable[Trace]) -> Iterator[Trace]:
 def check_trace(trace: Trace) -> list[Violation]:
     """The structural violations in a trace file, or in an iterable of event dicts."""
     with open_trace(trace) as rows:
-        return check_structure(rows)
+        return check_structure(rows, payloads=True)

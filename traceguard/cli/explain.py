@@ -5,13 +5,16 @@ import argparse
 from traceguard.cli import output
 from traceguard.cli.arguments import Parser
 from traceguard.cli.inputs import note_on, trace_or_refusal
-from traceguard.cli.policy import judge, load_index
+from traceguard.cli.policy import load_index
+from traceguard.compiler.expressions import parse_path
 from traceguard.compiler.tree import Problem
 from traceguard.core.redaction import Redactor
 from traceguard.core.values import Path
+from traceguard.engine.evaluation import evaluate
 from traceguard.report import text
 from traceguard.report.document import explained, masked_entry
 from traceguard.report.json import dump
+from traceguard.trace.reading import Reading
 
 EXAMPLE = "traceguard explain run.jsonl policy.yaml --json --redact-path arguments.ssn"
 
@@ -35,8 +38,9 @@ def add_arguments(parser: Parser) -> None:
 def run(options: argparse.Namespace) -> int:
     index, redactor = load_index(options.policy, options), Redactor(options.redact_path)
     with trace_or_refusal(options.trace) as rows:
-        violations, note = judge(index, options.strict, rows)
-    note_on(options.trace, note)
+        reading = Reading(rows, options.strict, payloads=True)
+        violations = evaluate(index, reading)
+    note_on(options.trace, reading.note())
     wants_events = options.json or options.save is not None
     objects = [explained(violation, redactor) for violation in violations if wants_events]
     if options.save is not None:
@@ -49,8 +53,6 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _path(argument: str) -> Path:
-    from traceguard.compiler.expressions import parse_path
-
     try:
         return parse_path(argument).keys
     except Problem as problem:

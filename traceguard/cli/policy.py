@@ -36,7 +36,7 @@ def run(options: argparse.Namespace) -> int:
         raise UsageError("both a trace and a policy are needed", "traceguard policy")
     protect_inputs(options.output, [policy])
     return judge_traces(
-        partial(judge, load_index(policy, options), options.strict), traces, options
+        partial(_judge, load_index(policy, options), options.strict), traces, options
     )
 
 
@@ -48,6 +48,6 @@ def load_index(path: str, options: argparse.Namespace) -> Index:
     return Index(program)
 
 
-def judge(index: Index, strict: bool, rows: Iterable[Row]) -> tuple[list[Violation], str | None]:
+def _judge(index: Index, strict: bool, rows: Iterable[Row]) -> tuple[list[Violation], str | None]:
     reading = Reading(rows, strict)
     return evaluate(index, reading), reading.note()

@@ -1,10 +1,11 @@
 """Paths and conditions inside YAML scalars, with errors placed on the exact character."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from attrs import evolve
 
+from traceguard.compiler.expressions import ParsedPath, parse_condition, parse_path
 from traceguard.compiler.reader import Reader
 from traceguard.compiler.tree import Problem, Scalar
 from traceguard.core.redaction import shown
@@ -13,14 +14,11 @@ from traceguard.core.values import Path
 from traceguard.core.vocabulary import ALL_FIELDS, NESTED_FIELDS, VISIBLE_FIELDS
 from traceguard.ir.nodes import Test
 
-if TYPE_CHECKING:
-    from traceguard.compiler.expressions import ParsedPath
-
 T = TypeVar("T")
 
 
 class PathReader:
-    """Imports lark on first use: a policy without a path never pays for it."""
+    """Parses each distinct text once, however many aliases repeat it."""
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
@@ -28,20 +26,14 @@ class PathReader:
 
     def inner_path(self, node: Scalar) -> Path | None:
         """A path below `arguments` or `output`."""
-        from traceguard.compiler.expressions import parse_path
-
         path = self._parse(parse_path, node)
         return path.keys if path else None
 
     def event_path(self, node: Scalar) -> Path | None:
-        from traceguard.compiler.expressions import parse_path
-
         path = self._parse(parse_path, node)
         return path.keys if path and self._starts_at_field(node, path, ()) else None
 
     def condition(self, node: Scalar, types: Sequence[str]) -> Test | None:
-        from traceguard.compiler.expressions import parse_condition
-
         parsed = self._parse(parse_condition, node)
         if parsed is None or not self._starts_at_field(node, parsed[0], types):
             return None
@@ -60,7 +52,7 @@ class PathReader:
             return None
         return result
 
-    def _starts_at_field(self, node: Scalar, path: "ParsedPath", types: Sequence[str]) -> bool:
+    def _starts_at_field(self, node: Scalar, path: ParsedPath, types: Sequence[str]) -> bool:
         root = path.keys[0]
         if root not in ALL_FIELDS:
             hint = did_you_mean(root, ALL_FIELDS) or "start with a field, as in arguments.amount"

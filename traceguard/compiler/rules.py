@@ -38,8 +38,7 @@ class RuleReader:
 
     def _rule(self, fields: Fields, rule_id: str) -> nodes.Rule | None:
         reader = self._reader
-        label = f"rule '{shown_rule(rule_id)}'" if rule_id else "a rule"
-        predicate = self._only_predicate(fields, label)
+        predicate = self._only_predicate(fields, rule_id)
         reset = (
             self._selectors.selector(fields["reset"].value, "reset") if "reset" in fields else None
         )
@@ -61,10 +60,13 @@ class RuleReader:
     def _flag(self, fields: Fields, key: str) -> bool:
         return key in fields and bool(self._reader.boolean(fields[key].value, f"'{key}'"))
 
-    def _only_predicate(self, fields: Fields, label: str) -> nodes.Predicate | None:
+    def _only_predicate(self, fields: Fields, rule_id: str) -> nodes.Predicate | None:
         tags = [key for key in fields if key in _PREDICATES]
         predicates = [self._predicate(tag, fields[tag].value) for tag in tags]
-        if len(tags) > 1:
+        if len(tags) == 1:
+            return predicates[0]
+        label = f"rule '{shown_rule(rule_id)}'" if rule_id else "a rule"
+        if tags:
             declared = listed(f"'{tag}'" for tag in tags)
             message = (
                 f"{label} is ambiguous: it declares {declared}; exactly one predicate is allowed"
@@ -72,10 +74,10 @@ class RuleReader:
             self._reader.error(
                 fields[tags[1]].key, message, "give each predicate a rule of its own"
             )
-        elif not tags and fields.misspelt.isdisjoint(_PREDICATES):
+        elif fields.misspelt.isdisjoint(_PREDICATES):
             hint = f"add {listed(_PREDICATES, 'or')}"
             self._reader.error(fields.node, f"{label} has no predicate", hint)
-        return predicates[0] if len(tags) == 1 else None
+        return None
 
     def _predicate(self, tag: str, node: Node) -> nodes.Predicate | None:
         reader, cls, bounds, what = self._reader, _PREDICATES[tag], _BOUNDS.get(tag, {}), f"'{tag}'"

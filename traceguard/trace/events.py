@@ -1,6 +1,5 @@
 """Events as rules see them: with an inherited agent, and each result tied to its call."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
@@ -126,7 +125,7 @@ def _step_events(rows: Iterable[Row], skip: _Skip) -> Iterator[Event]:
 
 
 def _envelope_events(rows: Iterable[Row], skip: _Skip) -> Iterator[Event]:
-    unanswered: dict[str, deque[Event]] = {}
+    unanswered: dict[str, list[Event]] = {}
     position, started = 0, False
     run_agent: Json = MISSING
     for line, data in rows:
@@ -154,18 +153,18 @@ def _run_agent(run_start: dict[str, Json]) -> Json:
     return MISSING if agent is None else agent
 
 
-def _open_call(call: Event, unanswered: dict[str, deque[Event]]) -> None:
+def _open_call(call: Event, unanswered: dict[str, list[Event]]) -> None:
     name, call_id = call.data.get("name"), call.data.get("call_id")
     if isinstance(name, str):
         call.name = name
     if isinstance(call_id, str) and call_id:
-        unanswered.setdefault(call_id, deque()).append(call)
+        unanswered.setdefault(call_id, []).append(call)
 
 
-def _answer_call(result: Event, unanswered: dict[str, deque[Event]]) -> None:
+def _answer_call(result: Event, unanswered: dict[str, list[Event]]) -> None:
     call_id = result.data.get("call_id")
     if isinstance(call_id, str) and (calls := unanswered.get(call_id)):
-        result.call = call = calls.popleft()
+        result.call = call = calls.pop(0)
         result.name = call.name
         if not calls:
             del unanswered[call_id]

@@ -32,12 +32,19 @@ class Reading:
     """Iterate over it once for the events, then ask what went wrong.
 
     `strict` runs the structural checks on the way. `tolerant` reads on past bytes that are
-    not UTF-8, so that the gate still sees a forbidden act in a damaged file.
+    not UTF-8, so that the gate still sees a forbidden act in a damaged file. `payloads` is
+    for callers that will look at the `event` of a structural slice.
     """
 
-    def __init__(self, rows: Iterable[Row], strict: bool = False, tolerant: bool = False) -> None:
+    def __init__(
+        self,
+        rows: Iterable[Row],
+        strict: bool = False,
+        tolerant: bool = False,
+        payloads: bool = False,
+    ) -> None:
         self._rows = rows
-        self._structure = StructureCheck() if strict else None
+        self._structure = StructureCheck(payloads) if strict else None
         self._tolerant = tolerant
         self._past_limit: list[Violation] = []
         self._unusable_row: str | None = None
@@ -103,8 +110,8 @@ class Reading:
         self._first_skipped = self._first_skipped or f"line {line} {reason}"
 
 
-def check_structure(rows: Iterable[Row]) -> list[Violation]:
-    reading = Reading(rows, strict=True)
+def check_structure(rows: Iterable[Row], payloads: bool = False) -> list[Violation]:
+    reading = Reading(rows, strict=True, payloads=payloads)
     for _ in reading:
         pass
     return in_print_order(reading.violations())

@@ -78,29 +78,27 @@ def _fault(name: str, field: v.Field, value: Json) -> Message:
     return (f"{fault}, not {describe_kind(value)}",)
 
 
-def _quick_test(fields: dict[str, v.Field]) -> tuple[tuple[str, frozenset[type], Json], ...]:
-    """Per field, the classes that certainly fit and the one value among them that does not."""
-    classes: dict[str, set[type]] = {
-        v.NAME: {str},
-        v.STRING: {str},
-        v.BOOLEAN: {bool},
-        v.OBJECT: {dict},
-        v.OUTPUT: {str, dict},
-    }
-    return tuple(
-        (
-            name,
-            frozenset(
-                classes.get(field.shape, set()) | (set() if field.required else {type(None)})
-            ),
-            "" if field.shape == v.NAME else MISSING,
-        )
-        for name, field in fields.items()
-    )
+_CLASSES: dict[str, set[type]] = {
+    v.NAME: {str},
+    v.STRING: {str},
+    v.BOOLEAN: {bool},
+    v.OBJECT: {dict},
+    v.OUTPUT: {str, dict},
+}
 
 
-QUICK_TESTS = {
-    kind: _quick_test({"agent": v.ENVELOPE["agent"], "parents": v.ENVELOPE["parents"], **fields})
+def _sure_classes(field: v.Field) -> set[type]:
+    return _CLASSES.get(field.shape, set()) | (set() if field.required else {type(None)})
+
+
+# With these two tables `check` passes an ordinary event without a call for each field.
+# An event that they do not pass may still be fine.
+_OPTIONAL_ENVELOPE = {name: field for name, field in v.ENVELOPE.items() if not field.required}
+QUICK_TESTS: dict[str | None, list[tuple[str, set[type]]]] = {
+    kind: [(name, _sure_classes(field)) for name, field in (_OPTIONAL_ENVELOPE | fields).items()]
     for kind, fields in v.OWN_FIELDS.items()
 }
-"""Lets `check` pass an ordinary event without a call per field. Failing it proves nothing."""
+NON_EMPTY_FIELDS: dict[str | None, list[str]] = {
+    kind: [name for name, field in fields.items() if field.shape == v.NAME]
+    for kind, fields in v.OWN_FIELDS.items()
+}

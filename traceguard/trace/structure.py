@@ -2,12 +2,17 @@
 
 from traceguard.core.codes import Code
 from traceguard.core.message import Message, Quoted
-from traceguard.core.values import Json, is_integer
+from traceguard.core.values import MISSING, Json, is_integer
 from traceguard.core.violation import SliceEvent, Violation
 from traceguard.core.vocabulary import ENVELOPE, OWN_FIELDS, STEP_FIELDS, TERMINAL_TYPES
 from traceguard.trace.events import Event, StepEvent
 from traceguard.trace.lines import BadLine, Fault
-from traceguard.trace.schema import QUICK_TESTS, field_faults, match_ordinary_instant
+from traceguard.trace.schema import (
+    NON_EMPTY_FIELDS,
+    QUICK_TESTS,
+    field_faults,
+    match_ordinary_instant,
+)
 
 
 def bad_line_violation(bad: BadLine) -> Violation:
@@ -18,12 +23,15 @@ def bad_line_violation(bad: BadLine) -> Violation:
 
 
 class StructureCheck:
-    def __init__(self) -> None:
+    def __init__(self, keep_calls: bool) -> None:
+        """Any call may turn up in the slice of a later duplicate. Without `keep_calls` that
+        slice lacks the call's object, and memory does not grow with the calls' arguments."""
+        self._keep_calls = keep_calls
         self._violations: list[Violation] = []
         self._last: Event | None = None
-        self._run_id: str | None = None
+        self._run_id: Json = MISSING
         self._terminal: Event | None = None
-        self._first_calls: dict[str, Event] = {}
+        self._first_calls: dict[str, tuple[int, int | None, str | None, Json]] = {}
         self._unanswered: dict[str, list[Event]] = {}
         self._position = 0
         self._slack = 0
@@ -67,24 +75,19 @@ class StructureCheck:
 
     def _is_ordinary(self, data: dict[str, Json], kind: str | None) -> bool:
         """A shortcut for the usual event, on which `_check_envelope` would do nothing."""
-        get = data.get
-        seq, instant = get("seq"), get("ts")
-        if (
-            seq != self._position
-            or type(seq) is not int
-            or kind is None
-            or self._slack
-            or self._run_id is None
-            or get("run_id") != self._run_id
-            or type(instant) is not str
-            or not match_ordinary_instant(instant)
-        ):
-            return False
-        for name, classes, unfit in QUICK_TESTS[kind]:
-            value = get(name)
-            if type(value) not in classes or value == unfit:
+        try:
+            seq = data["seq"]
+            if seq != self._position or data["run_id"] != self._run_id or self._slack:
                 return False
-        return True
+            for name, classes in QUICK_TESTS[kind]:
+                if type(data.get(name)) not in classes:
+                    return False
+            for name in NON_EMPTY_FIELDS[kind]:
+                if data.get(name) == "":
+                    return False
+            return type(seq) is int and match_ordinary_instant(data["ts"]) is not None
+        except (KeyError, TypeError):
+            return False
 
     def _check_row(self, event: StepEvent) -> None:
         if event.type == "tool_call":
@@ -108,8 +111,9 @@ class StructureCheck:
         run_id = event.data.get("run_id")
         if not isinstance(run_id, str) or not run_id:
             return
-        self._run_id = self._run_id or run_id
-        if run_id != self._run_id:
+        if self._run_id is MISSING:
+            self._run_id = run_id
+        elif run_id != self._run_id:
             found, first = Quoted(run_id, ("run_id",)), Quoted(self._run_id, ("run_id",))
             message = (
                 "run_id '",
@@ -148,10 +152,14 @@ class StructureCheck:
         if not isinstance(call_id, str) or not call_id:
             return
         self._unanswered.setdefault(call_id, []).append(call)
-        first = self._first_calls.setdefault(call_id, call)
-        if first is not call:
-            message = (*_call(call), f" repeats the call_id of line {first.line}")
-            self._report(Code.CALL_DUP, call, message, "duplicate", first.in_role("call"))
+        if call_id not in self._first_calls:
+            kept = call.data if self._keep_calls else None
+            self._first_calls[call_id] = (call.line, call.seq, call.name, kept)
+            return
+        line, seq, name, data = self._first_calls[call_id]
+        first = SliceEvent(line, seq, "call", "tool_call", name, data)
+        message = (*_call(call), f" repeats the call_id of line {line}")
+        self._report(Code.CALL_DUP, call, message, "duplicate", first)
 
     def _check_result(self, result: Event) -> None:
         call_id = result.data.get("call_id")
