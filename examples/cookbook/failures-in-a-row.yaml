@@ -1,0 +1,7 @@
+rules:
+  - id: failures-in-a-row
+    description: The agent stops after two failures in a row.
+    reset: {outcome: succeeded}
+    max_count:
+      match: {outcome: [failed, timed_out]}
+      max: 2

@@ -1,0 +1,1 @@
+allowed: [search_docs, read_page]

@@ -1,0 +1,5 @@
+rules:
+  - id: handoff-before-billing-tools
+    before:
+      earlier: {type: handoff, to: billing}
+      later: {type: tool_call, agent: billing}

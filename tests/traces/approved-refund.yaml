@@ -1,0 +1,2 @@
+required: [refund, request_approval]
+before: [[request_approval, refund]]
