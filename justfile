@@ -1,0 +1,32 @@
+bin := ".venv/bin"
+
+# List the recipes.
+default:
+    @just --list
+
+# Create .venv with the package and its development tools, at the locked versions.
+install:
+    python3 -m venv .venv
+    {{bin}}/pip install --constraint requirements.lock --editable '.[test,lint]'
+    {{bin}}/python -m compileall -q traceguard
+
+# Run the tests.
+test *args:
+    {{bin}}/pytest {{args}}
+
+# Run ruff, mypy and import-linter.
+lint:
+    .ci/lint
+
+# Rewrite goldens/. Read the diff before you commit it.
+goldens:
+    {{bin}}/pytest --snapshot-update
+
+# Run the property tests at length, with fresh random seeds.
+fuzz:
+    HYPOTHESIS_PROFILE=long {{bin}}/pytest -n auto tests/test_fuzz.py tests/test_no_secret_leaves.py tests/engine/test_against_reference.py tests/analysis/test_soundness.py
+
+# Measure speed and memory, as ratios within one run.
+bench *args:
+    {{bin}}/python -m compileall -q traceguard
+    {{bin}}/python -m tests.bench {{args}}
