@@ -23,10 +23,11 @@ def some(rng, items):
 def condition(rng, path):
     negation = rng.choice(["", "not "])
     text = rng.choice(["contains", "icontains", "starts_with", "ends_with"])
+    ordering = rng.choice(["<", "<=", ">", ">="])
     return rng.choice(
         [
             f"{path} {rng.choice(['==', '!='])} {json.dumps(rng.choice(VALUES[:-1]))}",
-            f"{path} {rng.choice(['<', '<=', '>', '>='])} {json.dumps(rng.choice([1, 1.5, 2, 'x']))}",
+            f"{path} {ordering} {json.dumps(rng.choice([1, 1.5, 2, 'x']))}",
             f"{path} {negation}in {json.dumps(some(rng, VALUES[:-1]))}",
             f"{path} {negation}{text} {json.dumps(some(rng, ['x', 'y', '1', 'Xy']))}",
             f"len({path}) {rng.choice(['==', '!=', '<', '>='])} {rng.randint(0, 2)}",
