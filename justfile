@@ -26,7 +26,7 @@ goldens:
 fuzz:
     HYPOTHESIS_PROFILE=long {{bin}}/pytest -n auto tests/test_fuzz.py tests/test_no_secret_leaves.py tests/engine/test_against_reference.py tests/analysis/test_soundness.py
 
-# Measure speed and memory, as ratios within one run.
+# Measure speed and memory, as ratios within one run. The 'bench' extra adds two other checkers.
 bench *args:
     {{bin}}/python -m compileall -q traceguard
     {{bin}}/python -m tests.bench {{args}}

@@ -1,0 +1,90 @@
+"""The benchmark: whole-process ratios within one run. See docs/performance.md."""
+
+import argparse
+import os
+import platform
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.bench.processes import WrongExit, measure, ratio
+from tests.bench.rivals import CHECKERS
+from tests.bench.workloads import run, write_policy, write_trace
+
+FLOOR = [
+    sys.executable,
+    "-c",
+    "import json, sys\nfor line in open(sys.argv[1], encoding='utf-8'): json.loads(line)",
+]
+IMPORTS = [sys.executable, "-c", "import yaml, lark, attrs, cattrs"]
+CHECK, POLICY = ["traceguard", "check"], ["traceguard", "policy"]
+
+
+def long_trace_figures(folder, size, rounds):
+    big = write_trace(folder / "big.jsonl", run(size))
+    tenth = write_trace(folder / "tenth.jsonl", run(size // 10))
+    hundred, thousand = (write_policy(folder / f"{n}.yaml", n) for n in (100, 1000))
+    policy = [*POLICY, big, hundred]
+    yield "check / floor", ratio([*CHECK, big], [*FLOOR, big], rounds).time
+    yield "policy, 100 rules / floor", ratio(policy, [*FLOOR, big], rounds).time
+    yield "1,000 rules / 100 rules", ratio([*POLICY, big, thousand], policy, rounds).time
+    growth = ratio(policy, [*POLICY, tenth, hundred], rounds)
+    yield "policy's time at ten times the events", growth.time
+    yield "policy's memory at ten times the events", growth.memory
+
+
+def short_trace_figures(folder, rounds):
+    (runs := folder / "runs").mkdir()
+    one, *_ = [write_trace(runs / f"{seed}.jsonl", run(28, seed)) for seed in range(200)]
+    policy = write_policy(folder / "10.yaml", 10)
+    yield "policy on one run / imports", ratio([*POLICY, one, policy], IMPORTS, rounds).time
+    yield "check on one run / imports", ratio([*CHECK, one], IMPORTS, rounds).time
+    yield "200 runs / one", ratio([*POLICY, runs, policy], [*POLICY, one, policy], rounds).time
+
+
+def analysis_figures(folder, rounds):
+    old, new = write_policy(folder / "old.yaml", 100), write_policy(folder / "new.yaml", 100, True)
+    compiling = ["traceguard", "compile", old]
+    yield "lint, 100 rules / compile", ratio(["traceguard", "lint", old], compiling, rounds).time
+    diff = ratio(["traceguard", "diff", old, new], compiling, rounds, exits=(1,))
+    yield "one-rule diff, 100 rules / compile", diff.time
+
+
+def checker_lines(folder, size, rounds):
+    events = list(run(size))
+    floor = [*FLOOR, write_trace(folder / "floor.jsonl", events)]
+    for name, prepare in CHECKERS.items():
+        on_a_breach = prepare(folder, list(run(200, guard="another_tool")))
+        if not shutil.which(on_a_breach[0]):
+            yield f"{name}: not installed; it comes with the 'bench' extra"
+            continue
+        measure(on_a_breach, exits=(1, 2))  # the rules are really in force
+        try:
+            time, memory = ratio(prepare(folder, events), floor, rounds)
+            yield f"{name}, {size:,} events / floor: time {time:.2f}, memory {memory:.1f}"
+        except WrongExit as reason:
+            yield f"{name}, {size:,} events: {reason}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--events", type=int, default=400_000, help="in the long trace")
+    parser.add_argument("--rounds", type=int, default=5, help="each figure is their median")
+    options = parser.parse_args()
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
+    with tempfile.TemporaryDirectory() as name:
+        for figures in (
+            long_trace_figures(Path(name), options.events, options.rounds),
+            short_trace_figures(Path(name), options.rounds * 3),
+            analysis_figures(Path(name), options.rounds),
+        ):
+            for label, value in figures:
+                print(f"{label}: {value:.2f}", flush=True)
+        for line in checker_lines(Path(name), options.events // 4, options.rounds):
+            print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,31 @@
+"""The benchmark measures real work. Nothing here looks at a time."""
+
+import sys
+
+import pytest
+
+from tests.bench.processes import WrongExit, measure
+from tests.bench.rivals import traceguard
+from tests.bench.workloads import run, write_policy
+from traceguard import check_trace, compile_policy, diff_policies, lint_policy
+
+
+def test_the_run_passes_rules_that_it_puts_to_the_test(tmp_path):
+    policy, events = compile_policy(write_policy(tmp_path / "p.yaml", 30)), list(run(400))
+    assert check_trace(events) == policy.evaluate(events) == []
+    assert lint_policy(policy, traces=[events]) == []
+
+
+def test_the_edit_loosens_one_rule(tmp_path):
+    old, new = write_policy(tmp_path / "a.yaml", 9), write_policy(tmp_path / "b.yaml", 9, True)
+    assert [(c.change, c.rule) for c in diff_policies(old, new).changes] == [("loosened", "r2")]
+
+
+def test_the_shared_job_fails_without_the_guard(tmp_path, cli):
+    assert cli(*traceguard(tmp_path, run(40))[1:]).code == 0
+    assert cli(*traceguard(tmp_path, run(40, guard="other"))[1:]).code == 1
+
+
+def test_a_command_that_fails_gives_no_figure():
+    with pytest.raises(WrongExit, match="exit 3"):
+        measure([sys.executable, "-c", "exit(3)"])

@@ -1,0 +1,73 @@
+"""Seeded synthetic traces and policies, shaped like those of a customer-service agent."""
+
+import json
+import random
+from itertools import count, islice
+
+import yaml
+
+TOOLS = [f"tool_{n}" for n in range(10)]
+GUARD = "look_up"
+"""Every run calls it first."""
+_WORDS = ("order", "seat", "flight", "refund", "the", "of", "please", "confirm", "change", "your")
+
+
+def _prose(rng, words):
+    return " ".join(rng.choices(_WORDS, k=rng.randint(words // 4, words * 2)))
+
+
+def _record(rng):
+    items = [
+        {"sku": f"S{rng.randrange(999)}", "price": rng.randrange(500), "note": _prose(rng, 3)}
+        for _ in range(rng.randint(0, 12))
+    ]
+    return {"status": "ok", "customer": {"name": "A. Person", "tier": "gold"}, "items": items}
+
+
+def _exchange(rng, number, tool):
+    arguments = {"order_id": f"A-{number}", "amount": rng.randrange(1000)}
+    yield {"type": "user_message", "content": _prose(rng, 20)}
+    yield {"type": "tool_call", "call_id": f"c{number}", "name": tool, "arguments": arguments}
+    yield {"type": "tool_result", "call_id": f"c{number}", "output": _record(rng)}
+    yield {"type": "assistant_message", "content": _prose(rng, 50)}
+
+
+def run(size, seed=0, guard=GUARD):
+    """A well-formed run of about `size` events. With another `guard` it breaks the order rules."""
+    rng = random.Random(seed)
+    body = [{"type": "run_start"}, *_exchange(rng, 0, guard)]
+    seqs = count(1)
+
+    def enveloped(event):
+        seq = next(seqs)
+        ts = f"2026-01-01T{seq // 3600 % 24:02}:{seq // 60 % 60:02}:{seq % 60:02}Z"
+        return {"seq": seq, "ts": ts, "run_id": f"run-{seed}", **event}
+
+    yield from map(enveloped, body)
+    for number in range(1, size // 4):
+        yield from map(enveloped, _exchange(rng, number, rng.choice(TOOLS)))
+    yield enveloped({"type": "final_answer", "content": "done"})
+
+
+def write_trace(path, events):
+    with open(path, "w", encoding="utf-8") as stream:
+        stream.writelines(json.dumps(event) + "\n" for event in events)
+    return path
+
+
+def _rules():
+    for number in count():
+        name = f"tool_{number}"
+        answered = {"type": "tool_result", "name": name}
+        yield {"before": {"earlier": {"name": GUARD}, "later": {"name": name}}}
+        yield {"within_events": {"start": {"name": name}, "end": answered, "window": 3}}
+        yield {"max_count": {"match": {"name": name, "where": "arguments.amount > 5000"}, "max": 0}}
+
+
+def write_policy(path, size, edited=False):
+    """Three rules a tool, so that the first thirty meet events. `edited` loosens one rule."""
+    rules = [{"id": f"r{n}", **rule} for n, rule in enumerate(islice(_rules(), size))]
+    if edited:
+        rules[2]["max_count"]["max"] = 1
+    path.write_text(yaml.safe_dump({"rules": rules}), "utf-8")
+    return path
