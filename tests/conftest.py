@@ -57,7 +57,7 @@ class Golden(SingleFileSnapshotExtension):
 
     @classmethod
     def dirname(cls, *, test_location):
-        return str(ROOT / "goldens" / test_location.basename.removeprefix("test_"))
+        return str(ROOT / "goldens" / test_location.basename)
 
 
 @pytest.fixture

@@ -71,7 +71,10 @@ def _in_condition(found: str, expected: set[str], before: str) -> tuple[str, str
     if "NUMBER" in expected:
         if found == '"':
             return "this is not a valid JSON string", "close the quote, and double each backslash"
-        return "expected a JSON value", "put text in double quotes; write true, false and null so"
+        return (
+            "expected a JSON value",
+            "put text in double quotes; true, false, null are lower case",
+        )
     if found and found in "+-*/%":
         return "a condition cannot have arithmetic", "compare the path with one literal"
     if not expected.isdisjoint(("COMPARISON", "TEXT_OPERATOR")):

@@ -23,9 +23,8 @@ class SourceText:
 
     def offsets(self, span: Span) -> Range:
         starts = self._starts
-        return starts[span.line - 1] + span.column - 1, starts[
-            span.end_line - 1
-        ] + span.end_column - 1
+        start = starts[span.line - 1] + span.column - 1
+        return start, starts[span.end_line - 1] + span.end_column - 1
 
     def line(self, number: int) -> str:
         end = self._starts[number] if number < len(self._starts) else len(self.text)
@@ -33,7 +32,8 @@ class SourceText:
 
     def excerpt(self, span: Span) -> tuple[str, ...]:
         """The span's first line and a line of carets, or nothing if it has no position."""
-        if not span.line:
+        # In UTF-16 a NUL follows each letter, and would hide a secret from the masking.
+        if not span.line or "\0" in self.line(span.line):
             return ()
         size = len(self.line(span.line))
         start = span.column - 1

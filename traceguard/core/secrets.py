@@ -62,10 +62,8 @@ def is_secret_name(name: str) -> bool:
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
     if not words or words[-1] in _MEASURES:
         return False
-    pairs = map(str.__add__, words, words[1:])
-    return any(word.endswith(_SECRET_WORDS) for word in words) or not _SECRET_PAIRS.isdisjoint(
-        pairs
-    )
+    pairs = set(map(str.__add__, words, words[1:]))
+    return any(word.endswith(_SECRET_WORDS) for word in words) or bool(pairs & _SECRET_PAIRS)
 
 
 def secret_ranges(text: str) -> list[Range]:

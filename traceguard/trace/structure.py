@@ -115,14 +115,8 @@ class StructureCheck:
             self._run_id = run_id
         elif run_id != self._run_id:
             found, first = Quoted(run_id, ("run_id",)), Quoted(self._run_id, ("run_id",))
-            message = (
-                "run_id '",
-                found,
-                "' is not this run's '",
-                first,
-                "'; keep one run per file",
-            )
-            self._report(Code.RUN_ID, event, message)
+            message = ("run_id '", found, "' is not this run's '", first, "'")
+            self._report(Code.RUN_ID, event, (*message, "; keep one run per file"))
 
     def _check_seq(self, event: Event) -> None:
         seq, slack, self._slack = event.seq, self._slack, 0

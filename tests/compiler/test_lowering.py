@@ -1,0 +1,87 @@
+"""What a policy's text means, where YAML or Python would guess otherwise."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.builders import call, events, found
+from traceguard import compile_policy
+from traceguard.compiler import expressions, grammar_parser
+
+
+def matches(selector, event):
+    policy = compile_policy(f"rules: [{{id: r, max_count: {{max: 0, match: {selector}}}}}]")
+    return found(policy.evaluate(events(event))) == [("E_POLICY_MAX_COUNT", 1)]
+
+
+@pytest.mark.parametrize(
+    ("typed", "same", "other"),
+    [
+        ("3", 3.0, "3"),
+        ('"3"', "3", 3),
+        ("1e3", 1000, "1e3"),
+        ("true", True, 1),
+        ("False", False, 0),
+        ("~", None, "~"),
+        ("2026-01-02", "2026-01-02", "2026-1-2"),
+        ("'NO'", "NO", False),
+        ("economy", "economy", "Economy"),
+    ],
+)
+def test_values_compare_as_json(typed, same, other):
+    selector = f"{{arguments: {{k: {typed}}}}}"
+    assert matches(selector, call("a", arguments={"k": same}))
+    assert not matches(selector, call("a", arguments={"k": other}))
+    assert not matches(selector, call("a", arguments={}))
+
+
+@pytest.mark.parametrize("name", ["no", "012", "1.50", "null"])
+def test_a_name_is_the_text_as_typed(name):
+    assert matches(f"{{name: {name}}}", call(name))
+
+
+@pytest.mark.parametrize(
+    ("path", "arguments"),
+    [
+        ("""'"a.b"'""", {"a.b": 1}),
+        ("a.b", {"a": {"b": 1}}),
+        ("items.0", {"items": {"0": 1}}),
+        ("राशि.金額", {"राशि": {"金額": 1}}),
+    ],
+)
+def test_paths_walk_objects(path, arguments):
+    assert matches(f"{{arguments: {{{path}: 1}}}}", call("a", arguments=arguments))
+    assert not matches(f"{{arguments: {{{path}: 1}}}}", call("a", arguments={"items": [1]}))
+
+
+def test_anchors_and_merges_work():
+    written_out = """rules:
+      - {id: r, before: {earlier: {name: a, agent: p}, later: {name: b, agent: p}}}"""
+    merged = """rules:
+      - {id: r, before: {earlier: &a {name: a, agent: p}, later: {<<: *a, name: b}}}"""
+    assert compile_policy(merged) == compile_policy(written_out)
+
+
+def test_a_file_from_windows_means_the_same(write):
+    text = "forbidden: [a]\nmax_calls:\n  b: 1\n"
+    saved = write("p.yaml", "\ufeff" + text.replace("\n", "\r\n"))
+    assert compile_policy(saved).to_ir()["rules"] == compile_policy(text).to_ir()["rules"]
+
+
+KEYS = st.sampled_from(["a", "in", "not", "len", "exists", "contains", "true", "0", "-1", "_-"])
+PLAIN_PATHS = st.lists(KEYS, min_size=1, max_size=3).map(".".join)
+LITERALS = st.integers(0, 10**15).map(str) | st.from_regex(r'"[ !#-\[\]-~]*"', fullmatch=True)
+
+
+@given(PLAIN_PATHS)
+def test_the_shortcut_for_paths_agrees_with_the_grammar(text):
+    assert expressions.parse_path(text) == grammar_parser.parse(text, "path")
+
+
+@given(PLAIN_PATHS, st.sampled_from(["==", "!=", "<", "<=", ">", ">=", "contains", "icontains"]), LITERALS)
+def test_the_shortcut_for_conditions_agrees_with_the_grammar(path, operator, literal):
+    text = f"{path} {operator} {literal}"
+    if operator.endswith("contains") and literal.isdigit():
+        assert expressions._plain_condition(text) is None
+    else:
+        assert expressions._plain_condition(text) == grammar_parser.parse(text, "condition")

@@ -1,0 +1,87 @@
+import copy
+import json
+from functools import reduce
+from operator import getitem
+from pathlib import Path
+
+import pytest
+
+from tests.builders import found
+from tests.samples import BREAKS_EVERYTHING, EVERY_CONSTRUCT
+from traceguard import Policy, compile_policy
+
+IR = compile_policy(EVERY_CONSTRUCT).to_ir()
+
+
+def digest(source):
+    return compile_policy(source).to_ir()["digest"]
+
+
+def test_compile_prints_the_ir(write, cli, golden):
+    code, out, err = cli("compile", write("p.yaml", EVERY_CONSTRUCT))
+    assert (code, err) == (0, "")
+    assert out == golden
+
+
+def test_ir_stored_as_version_1_still_loads(write):
+    """Never regenerate that file: it stands for what users have on disk."""
+    stored = Policy.from_ir(json.loads(Path(__file__).with_name("version-1.json").read_text()))
+    trace = write("t.jsonl", BREAKS_EVERYTHING)
+    assert stored == compile_policy(EVERY_CONSTRUCT)
+    assert found(stored.evaluate(trace)) == found(compile_policy(EVERY_CONSTRUCT).evaluate(trace))
+
+
+def test_the_digest_ignores_layout_order_and_descriptions():
+    plain = "rules: [{id: r, max_count: {match: {name: [a, b], arguments: {k: 1}}, max: 1}}]\n"
+    reworded = """forbidden: [d, c]  # a comment
+rules:
+  - max_count: {max: 1, match: {arguments: {k: 1.0}, name: [b, a]}}
+    description: Said at length.
+    id: r
+"""
+    assert digest(plain + "forbidden: [c, d]") == digest(reworded)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("search: 1", "search: 2"),
+        ("approved: true", "approved: 1"),
+        ("> 100", ">= 100"),
+        ("advisory: true", "advisory: false"),
+        ("causal: true", "causal: false"),
+        ("[approve, refund]", "[refund, approve]"),
+        ("earlier: output.order, later: arguments.order", "earlier: arguments.order, later: name"),
+        ("id: stop", "id: halt"),
+    ],
+)
+def test_the_digest_follows_the_meaning(old, new):
+    assert digest(EVERY_CONSTRUCT.replace(old, new)) != IR["digest"]
+
+
+BUDGET = ("rules", 3, "predicate")
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "cause"),
+    [
+        (("ir_version",), 2, "reads ir_version 1 only"),
+        (("ir_version",), True, "reads ir_version 1 only"),
+        (("extra",), 1, "extra"),
+        (("rules",), [], "it has no rule"),
+        (("rules", 0, "advisory"), "false", "expected bool"),
+        (("rules", 1, "id"), "required:audit", "unique"),
+        ((*BUDGET, "max"), "3", "expected int"),
+        ((*BUDGET, "max"), 2.9, "expected int"),
+        ((*BUDGET, "max"), -1, "at least 0"),
+        ((*BUDGET, "max"), 9, "the digest does not fit"),
+        ((*BUDGET, "node"), "budget", "'node' must be one of"),
+        ((*BUDGET, "match", "types"), ["call"], "unknown type"),
+        ((*BUDGET, "match", "tests", 0, "values"), "search", "expected list"),
+    ],
+)
+def test_damaged_ir_is_refused(path, value, cause):
+    ir = copy.deepcopy(IR)
+    reduce(getitem, path[:-1], ir)[path[-1]] = value
+    with pytest.raises(ValueError, match=f"invalid IR: .*{cause}"):
+        Policy.from_ir(ir)
