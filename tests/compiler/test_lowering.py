@@ -78,7 +78,11 @@ def test_the_shortcut_for_paths_agrees_with_the_grammar(text):
     assert expressions.parse_path(text) == grammar_parser.parse(text, "path")
 
 
-@given(PLAIN_PATHS, st.sampled_from(["==", "!=", "<", "<=", ">", ">=", "contains", "icontains"]), LITERALS)
+@given(
+    PLAIN_PATHS,
+    st.sampled_from(["==", "!=", "<", "<=", ">", ">=", "contains", "icontains"]),
+    LITERALS,
+)
 def test_the_shortcut_for_conditions_agrees_with_the_grammar(path, operator, literal):
     text = f"{path} {operator} {literal}"
     if operator.endswith("contains") and literal.isdigit():

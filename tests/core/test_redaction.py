@@ -52,7 +52,7 @@ def test_left_alone(text):
 def test_a_secret_named_key_loses_its_whole_value():
     hidden = ["api_key", "token", "Authorization", "access_token", "X-Api-Key", "clientSecret"]
     kept = {"max_tokens": 5, "secretary": "Ann", "token_count": 2}
-    event = {"list": [dict.fromkeys(hidden, {"n": 1}) | kept]}
+    event = {"list": [{key: {"n": 1} for key in hidden} | kept]}
     untouched = copy.deepcopy(event)
     assert Redactor().mask(event) == {"list": [dict.fromkeys(hidden, X) | kept]}
     assert event == untouched

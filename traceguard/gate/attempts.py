@@ -4,18 +4,22 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 from traceguard.core.codes import Code
+from traceguard.core.message import render
 from traceguard.core.redaction import mask_text, shown
-from traceguard.core.values import Json, is_integer, json_key
+from traceguard.core.values import Json, json_key
 from traceguard.core.violation import Violation, in_print_order
+from traceguard.core.vocabulary import INTEGER, NAME, OBJECT, Field
 from traceguard.engine.evaluation import Evaluation
 from traceguard.engine.index import Index
 from traceguard.report.document import masked_entry
 from traceguard.report.gate_document import AttemptReport, Verdict
 from traceguard.trace.files import failure_reason, open_argument
 from traceguard.trace.reading import Reading
+from traceguard.trace.schema import field_faults, fits
 
 # What these show was done, whatever else the trace has lost.
 _FORBIDDEN_ACTS = {Code.NEVER_AFTER, Code.MAX_COUNT, Code.FORBIDDEN, Code.SIDE_EFFECT}
+_METADATA = {"case_id": Field(NAME), "attempt": Field(INTEGER), "manifest": Field(OBJECT)}
 
 
 class Attempt(NamedTuple):
@@ -26,6 +30,7 @@ class Attempt(NamedTuple):
     manifest: Mapping[str, Hashable] = {}
     broken_rules: frozenset[str] = frozenset()
     triggered_rules: frozenset[str] = frozenset()
+    notes: tuple[str, ...] = ()
 
 
 def manifest_of(metadata: dict[str, Json] | None) -> dict[str, Json]:
@@ -53,17 +58,17 @@ def judge_attempt(
     violations = in_print_order([*reading.violations(), *evaluation.violations()])
     blocking = [violation for violation in violations if not violation.advisory]
     entries = tuple(map(masked_entry, violations))
-    case_id, number = metadata.get("case_id"), metadata.get("attempt")
+    verdict = _verdict(blocking, bool(problems))
+    usable = {k: v for k, v in metadata.items() if k in _METADATA and fits(_METADATA[k], v)}
     return Attempt(
         path,
-        AttemptReport(
-            mask_text(path), _verdict(blocking, bool(problems)), entries, tuple(problems)
-        ),
-        case_id=case_id if isinstance(case_id, str) and case_id else None,
-        number=number if is_integer(number) else None,
+        AttemptReport(mask_text(path), verdict, entries, tuple(problems)),
+        case_id=usable.get("case_id"),
+        number=usable.get("attempt"),
         manifest={key: json_key(value) for key, value in manifest.items()},
         broken_rules=frozenset(violation.rule for violation in blocking if violation.rule),
         triggered_rules=frozenset(evaluation.triggered_rules()),
+        notes=tuple(f"ignored in metadata: {render(f)}" for f in field_faults(metadata, _METADATA)),
     )
 
 

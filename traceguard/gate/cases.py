@@ -53,6 +53,7 @@ def _judge_case(
         passed = counted(verdicts.count(Verdict.PASSED), "attempt")
         notes.append(f"{passed} passed, and at least {case.min_attempts} must")
     notes += [*_rule_notes(case.expect_rules, broken), *_manifest_notes(attempts)]
+    notes += dict.fromkeys(note for attempt in attempts for note in attempt.notes)
     accepted = [case.expect] if case.expect else [Verdict.PASSED, Verdict.PASSED_AFTER_RETRY]
     blocks = verdict not in accepted or case.expect_rules not in (None, broken)
     return CaseReport(

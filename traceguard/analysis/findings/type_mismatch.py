@@ -8,7 +8,7 @@ from traceguard.core.redaction import shown
 from traceguard.core.values import kind_of, path_text, with_article
 from traceguard.ir.nodes import Compare, OneOf, literals
 
-_HINT = 'values compare as JSON, so "3" is not 3; add or remove the quotes'
+_HINT = 'values compare as JSON, so "3" is not 3, and 1 is not true'
 
 
 def flags(subject: Subject) -> Iterator[Flag]:

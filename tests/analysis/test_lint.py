@@ -1,0 +1,152 @@
+import json
+
+import pytest
+
+from tests.builders import START, call, events, jsonl, result
+from traceguard import lint_policy
+
+SCHEMA = {
+    "type": "object",
+    "properties": {
+        "amount": {"type": "integer"},
+        "order": {"anyOf": [{"$ref": "#/$defs/order"}, {"type": "null"}]},
+        "extras": {"type": "object"},
+    },
+    "$defs": {"order": {"type": "object", "properties": {"id": {"type": "string"}}}},
+}
+TOOL_LISTS = {
+    "openai-chat": [{"type": "function", "function": {"name": "refund", "parameters": SCHEMA}}],
+    "openai-responses": {"tools": [{"type": "function", "name": "refund", "parameters": SCHEMA}]},
+    "anthropic": [{"name": "refund", "input_schema": SCHEMA}],
+    "mcp": {"jsonrpc": "2.0", "result": {"tools": [{"name": "refund", "inputSchema": SCHEMA}]}},
+}
+RUN = [START, call("refund", arguments={"amount": 5}), result("refund", output={"ok": True})]
+TOOLS, TRACES = ("--tools", "tools.json"), ("--traces", "t.jsonl")
+
+
+def never(selector):
+    return f"rules:\n  - id: r\n    max_count: {{max: 0, match: {selector}}}\n"
+
+
+def order(id, earlier, later):
+    return f"  - id: {id}\n    before: {{earlier: {{name: {earlier}}}, later: {{name: {later}}}}}\n"
+
+
+# Each has a wrong policy, a right one close to it, and the options that both are linted with.
+FINDINGS = {
+    "W_NEVER_MATCHES": (
+        never("{where: [arguments.n > 5, arguments.n < 3]}"),
+        never("{where: [arguments.n > 5, arguments.n < 5.5]}"),
+    ),
+    "W_CONTRADICTION": (
+        "required: [a]\nforbidden: [b]\nrules:\n" + order("r", "b", "a"),
+        "required: [a]\nrules:\n" + order("r", "b", "a"),
+    ),
+    "W_BLOCKED": (
+        "rules:\n" + order("r", "a", "b") + order("s", "b", "a"),
+        "rules:\n" + order("r", "a", "b") + order("s", "b", "c"),
+    ),
+    "W_REDUNDANT": (
+        "rules:\n" + order("r", "a", "b") + order("s", "b", "c") + order("t", "a", "c"),
+        "rules:\n" + order("r", "a", "b") + order("s", "b", "c") + order("t", "a", "d"),
+    ),
+    "W_VACUOUS_ORDER": ("before: [[a, b]]\n", "before: [[a, b]]\nrequired: [a]\n"),
+    "W_INDEX_LIKE": (never("{arguments: {items.0.id: x}}"), never("{arguments: {items.v0: x}}")),
+    "W_UNKNOWN_OUTCOME": (never("{outcome: [denied, timeout]}"), never("{outcome: timed_out}")),
+    "W_UNKNOWN_TOOL-tools": ("forbidden: [refunds]\n", "forbidden: [refund]\n", *TOOLS),
+    "W_UNKNOWN_TOOL-traces": ("forbidden: [refnud]\n", "forbidden: [email]\n", *TRACES),
+    "W_UNKNOWN_PATH-tools": (
+        never("{name: refund, arguments: {order.idd: x}}"),
+        never("{name: refund, arguments: {order.id: x, extras.anything: 1}}"),
+        *TOOLS,
+    ),
+    "W_UNKNOWN_PATH-traces": (
+        never("{name: refund, output: {okay: false}}"),
+        never("{name: refund, output: {ok: false}}"),
+        *TRACES,
+    ),
+    "W_TYPE_MISMATCH-tools": (
+        never("{name: refund, arguments: {amount: '3'}}"),
+        never("{name: refund, arguments: {amount: 3}}"),
+        *TOOLS,
+    ),
+    "W_TYPE_MISMATCH-traces": (
+        never("{name: refund, output: {ok: 1}}"),
+        never("{name: refund, output: {ok: true}}"),
+        *TRACES,
+    ),
+    "W_NEVER_TRIGGERED": (
+        "rules:\n" + order("r", "approve", "cancel"),
+        "rules:\n" + order("r", "approve", "refund"),
+        *TRACES,
+    ),
+}
+
+
+@pytest.fixture
+def lint(write, cli):
+    write("tools.json", json.dumps(TOOL_LISTS["anthropic"]))
+    write("t.jsonl", jsonl(*RUN))
+    return lambda policy, *options: cli("lint", write("p.yaml", policy), *options)
+
+
+@pytest.mark.parametrize("name", FINDINGS)
+def test_finding(lint, golden, name):
+    wrong, right, *options = FINDINGS[name]
+    code = name.partition("-")[0]
+    assert lint(wrong, *options).out == golden
+    status, out, _ = lint(wrong, *options, "--format", "json")
+    assert (status, {finding["code"] for finding in json.loads(out)}) == (1, {code})
+    assert lint(wrong, *options, "--ignore", code) == lint(right, *options) == (0, "", "")
+
+
+@pytest.mark.parametrize("format", ["json", "sarif", "github"])
+def test_format(lint, golden, format):
+    assert lint("before: [[a, b]]\n", "--format", format).out == golden
+
+
+def test_a_comment_silences_one_code_for_one_rule():
+    policy = """before:
+      - [a, b]  # traceguard: ignore[W_VACUOUS_ORDER]
+      - [c, d]  # traceguard: ignore[W_REDUNDANT]
+    """
+    assert [finding.rule for finding in lint_policy(policy)] == ["before:c:d"]
+
+
+def test_a_rule_that_only_a_malformed_trace_can_break_is_not_redundant():
+    rule = {"never_after": {"trigger": {"type": "final_answer"}, "forbidden": {"name": "a"}}}
+    assert lint_policy({"rules": [{"id": "r", **rule}]}) == []
+
+
+def test_of_two_equal_rules_one_is_kept():
+    findings = lint_policy("rules:\n" + order("r", "a", "b") + order("s", "a", "b"))
+    assert [(finding.code, finding.rule) for finding in findings] == [("W_REDUNDANT", "s")]
+
+
+@pytest.mark.parametrize("form", TOOL_LISTS)
+def test_each_form_of_tool_list(form):
+    (finding,) = lint_policy(never("{name: refund, arguments: {amout: 1}}"), tools=TOOL_LISTS[form])
+    assert (finding.code, finding.hint) == ("W_UNKNOWN_PATH", "did you mean 'amount'?")
+
+
+@pytest.mark.parametrize("forbidden", ["set_order", "get_order_v2", "delete_order"])
+def test_a_tool_that_only_resembles_another_is_no_typo(forbidden):
+    assert lint_policy({"forbidden": [forbidden]}, traces=[events(call("get_order"))]) == []
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [("[]", "no tools found"), ("[{}]", "tool number 1 has no name"), ("[\n{", "see line 2")],
+)
+def test_a_bad_tool_list(lint, write, content, cause):
+    code, out, err = lint("forbidden: [a]", "--tools", write("bad.json", content))
+    assert (code, out) == (2, "")
+    assert err.startswith("traceguard: bad.json: ")
+    assert cause in err
+
+
+def test_a_broken_policy_does_not_stop_the_others(write, cli):
+    code, out, err = cli("lint", write("a.yaml", "oops: 1"), write("b.yaml", "before: [[a, b]]"))
+    assert code == 2
+    assert out.startswith("b.yaml:1:10: W_VACUOUS_ORDER ")
+    assert err.startswith("traceguard: a.yaml: E_POLICY_PARSE line=1 ")

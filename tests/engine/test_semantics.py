@@ -1,0 +1,95 @@
+"""Worked cases with their answers, which the engine and the reference could not both get wrong."""
+
+import pytest
+
+from tests.builders import START, call, events, final, found, result, roles, user
+from traceguard import compile_policy
+
+A, B, X = call("a"), call("b"), call("x")
+BEFORE = "before: {earlier: {name: a}, later: {name: b}}"
+AFTER = "after: {earlier: {name: a}, later: {name: b}}"
+NEVER = "never_after: {trigger: {name: a}, forbidden: {name: b}}"
+WITHIN = "within_events: {start: {name: a}, end: {name: b}, window: 2}"
+RESET = "reset: {name: x}"
+
+
+def evaluate(rule, *items):
+    return compile_policy(f"rules: [{{id: r, {rule}}}]").evaluate(events(*items))
+
+
+def keyed(name, key):
+    return call(name, arguments={"k": key})
+
+
+@pytest.mark.parametrize(
+    ("rule", "items", "slices"),
+    [
+        (BEFORE, [B, A, B], [[1]]),
+        (BEFORE.replace("b}", "a}"), [A, A], [[1]]),
+        (AFTER, [A, A, B, A], [[4]]),
+        (NEVER, [B, A, A, B, B], [[2, 4], [2, 5]]),
+        ("max_count: {match: {name: a}, max: 1}", [A, X, A, A], [[1, 3]]),
+        (WITHIN, [A, X, B], []),
+        (WITHIN, [A, X, X, B], [[1, 4]]),
+        (WITHIN, [A, A, B], [[2, 3]]),
+        (WITHIN, [A, X, A, B], [[1, 4]]),
+        (f"{BEFORE}, {RESET}", [A, B, X, B], [[4]]),
+        (f"{BEFORE}, reset: {{name: b}}", [A, B, B], [[3]]),
+        (f"{BEFORE}, reset: {{name: a}}", [A, B], []),
+        (f"{AFTER}, {RESET}", [A, X, B], [[1]]),
+        (f"{NEVER}, {RESET}", [A, X, B], []),
+        (f"{BEFORE}, per: arguments.k", [keyed("a", 1), keyed("b", 1.0), keyed("b", True)], [[3]]),
+        (
+            f"{BEFORE}, {RESET}, per: arguments.k",
+            [keyed("a", 1), keyed("a", 2), keyed("x", 1), keyed("b", 1), keyed("b", 2)],
+            [[4]],
+        ),
+        (f"{BEFORE}, causal: true", [A, result("a"), B | {"parents": [2]}, B], [[4]]),
+    ],
+)
+def test_slices(rule, items, slices):
+    assert [[event.line for event in v.events] for v in evaluate(rule, *items)] == slices
+
+
+@pytest.mark.parametrize(
+    ("selector", "event", "cause"),
+    [
+        ("where: arguments.k > 1", keyed("a", "500"), "arguments.k is a string, not a number"),
+        ("where: arguments.k > 1", keyed("a", None), "arguments.k is null"),
+        ("where: arguments.k > 1", keyed("a", float("nan")), "arguments.k is NaN"),
+        ("where: len(arguments.k) > 1", keyed("a", 500), "which has no length"),
+        ("arguments: {k: 1}", call("a", arguments='{"k": 500}'), "JSON inside a string"),
+        ("output: {k: 1}", result("a", output='{"k": 500}'), "JSON inside a string"),
+        ("side_effect: true", result("a"), "side_effect is not stated"),
+    ],
+)
+def test_undecided_is_not_a_pass(selector, event, cause):
+    (violation,) = evaluate(f"max_count: {{max: 9, match: {{{selector}}}}}", event)
+    assert (violation.code, roles(violation)) == ("E_POLICY_UNDECIDED", [("undecided", 1)])
+    assert cause in violation.message
+    assert "500" not in violation.message
+
+
+def test_a_false_test_outweighs_an_undecided_one():
+    rule = "max_count: {max: 0, match: {name: b, where: arguments.k > 1}}"
+    assert evaluate(rule, keyed("a", "500")) == []
+
+
+def test_an_event_without_its_key_guards_nothing():
+    assert found(evaluate(f"{BEFORE}, per: arguments.k", A, keyed("b", 1))) == [
+        ("E_POLICY_UNDECIDED", 1),
+        ("E_POLICY_BEFORE", 2),
+    ]
+
+
+def test_events_inherit_the_runs_agent():
+    start = START | {"metadata": {"agent": "p"}}
+    rule = "max_count: {max: 1, match: {agent: p}}"
+    (violation,) = evaluate(rule, user("hi"), start, A | {"agent": "q"}, final())
+    assert roles(violation) == [("match", 2), ("match", 4)]
+    assert "agent" not in violation.events[1].event
+
+
+def test_a_settled_rule_still_reports_what_it_cannot_decide():
+    rule = "before: {earlier: {name: a}, later: {name: b, where: arguments.k > 1}}"
+    assert found(evaluate(rule, A, *[X] * 200, keyed("b", "2"))) == [("E_POLICY_UNDECIDED", 202)]

@@ -1,0 +1,112 @@
+"""Secrets planted at random places in events reach no output of any command."""
+
+import json
+import shutil
+from pathlib import Path
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.builders import START, call, events, final, result, user
+from traceguard import check_trace, compile_policy
+
+CORE = "Zq7Xw9Kv3Jm5"
+PHONES = ["+1 415 555 0123", "(415) 555-0123", "415-555-0123", "4155550123"]
+SECRETS = [
+    *(
+        f"{start}{CORE}"
+        for start in ("Bearer ", "sk-", "sk-ant-api03-", "sk_live_", "ghp_", "AKIA")
+    ),
+    *(f"{label}{CORE}" for label in ("api_key=", "DB_PASSWORD: ", "access-token = ")),
+    json.dumps({"password": f"x {CORE}"}),
+    f"https://ann:{CORE}@localhost/",
+    f"{CORE}@example.com",
+    *PHONES,
+]
+AROUND = st.sampled_from(["", "text ", "\n", "é ", "x" * 190 + " ", "(", '"'])
+PLANTS = st.tuples(AROUND, st.sampled_from(SECRETS), AROUND).map(lambda p: f"{p[0]}{p[1]} {p[2]}")
+NESTED = st.recursive(
+    PLANTS | st.sampled_from(["token", "clientSecret", "X-Api-Key"]).map(lambda key: {key: [CORE]}),
+    lambda inner: st.lists(inner, min_size=1, max_size=2) | inner.map(lambda value: {"k": value}),
+    max_leaves=3,
+)
+FIELDS = [
+    *("seq", "ts", "run_id", "type", "agent", "parents", "metadata", "content", "call_id", "name"),
+    *("arguments", "output", "outcome", "side_effect", "extra"),
+]
+# Every event is in some slice, and some rules are undecided.
+POLICY = """\
+allowed: []
+allow_side_effects: false
+rules:
+  - {id: each, before: {earlier: {name: never}, later: {where: seq exists}}}
+  - {id: keyed, per: arguments.k, max_count: {max: 0, match: {where: arguments.k > 1}}}
+"""
+COMMANDS = [
+    *(f"policy t.jsonl p.yaml --strict --format {f}" for f in ("json", "junit", "sarif", "github")),
+    *(f"gate --policy p.yaml t.jsonl --format {f}" for f in ("json", "junit", "markdown", "html")),
+    "gate --policy p.yaml t.jsonl clean.jsonl",
+    "check t.jsonl",
+    "explain t.jsonl p.yaml --strict --save saved",
+    "explain t.jsonl p.yaml --strict --json",
+    "compare clean.jsonl t.jsonl",
+    "compare t.jsonl clean.jsonl --format json",
+    "lint lint.yaml --traces t.jsonl",
+]
+
+
+def clean_events():
+    return events(START, user("hi"), call("a"), result("a"), call("a"), final(), user("late"))
+
+
+@st.composite
+def planted_traces(draw):
+    trace = clean_events()
+    manifest = {"model": draw(NESTED), "api_key": CORE}
+    trace[0]["metadata"] = {"case_id": draw(PLANTS), "agent": draw(PLANTS), "manifest": manifest}
+    for _ in range(draw(st.integers(1, 6))):
+        draw(st.sampled_from(trace))[draw(st.sampled_from(FIELDS))] = draw(PLANTS | NESTED)
+    stray = draw(
+        st.lists(PLANTS | NESTED.map(json.dumps).filter(lambda t: t[0] != "{"), max_size=1)
+    )
+    return "\n".join([*map(json.dumps, trace), *stray])
+
+
+def assert_masked(text, origin):
+    for piece in (CORE[:6], CORE[6:], "555 0123", "555-0123", "415555"):
+        assert piece not in text, origin
+
+
+@settings(max_examples=settings().max_examples // 3)
+@given(trace=planted_traces())
+def test_no_output_holds_a_planted_secret(write, cli, trace):
+    write("t.jsonl", trace)
+    write("p.yaml", POLICY)
+    write("lint.yaml", "rules: [{id: r, max_count: {max: 0, match: {arguments: {k.kk: 1}}}}]")
+    write("clean.jsonl", "\n".join(map(json.dumps, clean_events())))
+    for command in COMMANDS:
+        _, out, err = cli(*command.split())
+        assert "internal error" not in err
+        assert_masked(out + err, command)
+    saved = [path.read_text() for path in Path("saved").iterdir()]
+    assert saved
+    assert_masked("".join(saved), "--save")
+    shutil.rmtree("saved")
+    violations = check_trace("t.jsonl") + compile_policy(POLICY).evaluate("t.jsonl")
+    assert_masked(repr([(v, v.message, v.events) for v in violations]), "the library")
+
+
+def test_a_secret_in_a_policy_is_masked_too(write, cli):
+    selector = f"{{name: a, arguments: {{password: {CORE}, to: {CORE}@example.com}}}}"
+    rule = (
+        f"{{id: sk-{CORE}, description: Bearer {CORE}, max_count: {{max: 0, match: {selector}}}}}"
+    )
+    write("p.yaml", f"rules: [{rule}]\nbefore: [[a, b]]")
+    write("broken.yaml", f"rules: [{rule}, {rule}]")
+    arguments = {"password": CORE, "to": f"{CORE}@example.com"}
+    write("t.jsonl", json.dumps(call("a", arguments=arguments)))
+    write("tools.json", '[{"name": "other"}]')
+    for command in [*COMMANDS[:8], "lint p.yaml --tools tools.json", "compile broken.yaml"]:
+        _, out, err = cli(*command.split())
+        assert "REDACTED" in out + err
+        assert_masked(out + err, command)
