@@ -47,9 +47,9 @@ def _per(old: Rule, new: Rule) -> Iterator[Message]:
         return
     was, now = (key_phrase(rule.key_paths(rule.predicate.culprit)) for rule in (old, new))
     if not (was and now):
-        yield ("no longer runs per ", *was) if was else ("now runs per ", *now)
+        yield (f"no longer runs per {was}" if was else f"now runs per {now}",)
     else:
-        yield ("per changed",) if was == now else ("per changed from ", *was, " to ", *now)
+        yield ("per changed" if was == now else f"per changed from {was} to {now}",)
 
 
 def _selector(role: str, old: Selector | None, new: Selector | None) -> Iterator[Message]:

@@ -9,7 +9,7 @@ from traceguard.core.spans import Source
 from traceguard.core.violation import Violation, in_print_order
 from traceguard.engine.index import Index, Use
 from traceguard.engine.matching import Matcher
-from traceguard.engine.messages import breach_message
+from traceguard.engine.messages import Wording
 from traceguard.engine.monitors import Action, Breach, Monitor
 from traceguard.engine.scopes import monitor_for, undecided
 from traceguard.ir.nodes import Required, Rule
@@ -76,9 +76,11 @@ class Evaluation:
     def violations(self) -> list[Violation]:
         if self._last is None:
             return []
+        broken = {number for number, _ in self._breaches}
+        wordings = {number: Wording(self._rules[number]) for number in broken}
         return [
-            self._violation(rule, breach, breach.culprit or self._last)
-            for rule, breach in self.broken_rules()
+            self._violation(self._rules[n], wordings[n], breach, breach.culprit or self._last)
+            for n, breach in self._breaches
         ]
 
     def _route(self, kind: str | None, tool: str | None) -> list[_Step]:
@@ -114,12 +116,12 @@ class Evaluation:
                 self._undecided_at[number] = breach.culprit
             self._breaches.append((number, breach))
 
-    def _violation(self, rule: Rule, breach: Breach, culprit: Event) -> Violation:
+    def _violation(self, rule: Rule, wording: Wording, breach: Breach, culprit: Event) -> Violation:
         return Violation(
             code=Code.UNDECIDED if breach.undecided else rule.predicate.code,
             line=culprit.line,
             seq=culprit.seq,
-            parts=breach_message(rule, breach, culprit),
+            parts=wording.message(breach, culprit),
             events=tuple(event.in_role(role) for role, event in breach.evidence),
             rule=rule.id,
             advisory=rule.advisory,

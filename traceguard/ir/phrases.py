@@ -57,12 +57,13 @@ def condition_phrase(test: Test) -> Message:
     return (path, f" {operator} ", *(values if len(test.values) == 1 else ("[", *values, "]")))
 
 
-def path_phrase(path: Path) -> Quoted:
-    return Quoted(path_text(path))
+@lru_cache(maxsize=1024)
+def path_phrase(path: Path) -> str:
+    return shown(path_text(path))
 
 
-def key_phrase(paths: tuple[Path, ...]) -> Message:
-    return joined(" and ", ((path_phrase(path),) for path in paths))
+def key_phrase(paths: tuple[Path, ...]) -> str:
+    return " and ".join(map(path_phrase, paths))
 
 
 def _values(values: tuple[Json, ...], at: Path, separator: str, as_json: bool) -> Message:

@@ -48,7 +48,7 @@ def _github(findings: Sequence[Finding], errors: Sequence[str]) -> str:
 
 
 def _sarif(findings: Sequence[Finding], errors: Sequence[str]) -> str:
-    return sarif.render_log(list(map(_sarif_result, findings)), errors)
+    return sarif.render_log(map(_sarif_result, findings), len(findings), errors)
 
 
 def _sarif_result(finding: Finding) -> dict[str, Json]:

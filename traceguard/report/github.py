@@ -21,7 +21,7 @@ def _commands(report: TraceReport) -> Iterator[str]:
 
 
 def command(level: str, path: str, message: str, **properties: object) -> str:
-    named = {"file": escape(repo_relative(path).as_posix()), **properties}
+    named = {"file": escape(repo_relative(path)), **properties}
     listed = ",".join(f"{name}={_property(str(value))}" for name, value in named.items())
     return f"::{level} {listed}::{_data(message)}\n"
 

@@ -1,7 +1,9 @@
 """SARIF 2.1.0, with what GitHub code scanning needs."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice, starmap
+from pathlib import Path
 from urllib.parse import quote
 
 from traceguard.core.codes import Code
@@ -24,17 +26,19 @@ _HELP = {
 
 
 def render(reports: Sequence[TraceReport]) -> str:
-    results = [_result(report.path, entry) for report in reports for entry in report.entries]
+    found = [(report.path, entry) for report in reports for entry in report.entries]
+    if len(found) > MOST_RESULTS:
+        found.sort(key=lambda pair: pair[1].advisory)
     errors = [f"{escape(report.path)}: {report.error}" for report in reports if report.error]
-    return render_log(results, errors)
+    return render_log(starmap(_result, found), len(found), errors)
 
 
-def render_log(results: list[dict[str, Json]], errors: Sequence[str] = ()) -> str:
+def render_log(every_result: Iterable[dict[str, Json]], total: int, errors: Sequence[str]) -> str:
+    results = list(islice(every_result, MOST_RESULTS))
     notices = [{"level": "error", "message": message(error)} for error in errors]
-    if len(results) > MOST_RESULTS:
-        cut = f"{len(results) - MOST_RESULTS} more results were left out; use --format json"
+    if total > MOST_RESULTS:
+        cut = f"{total - MOST_RESULTS} more results were left out; use --format json"
         notices.append({"level": "warning", "message": message(cut)})
-        results = sorted(results, key=lambda result: result["level"] != "error")[:MOST_RESULTS]
     rules = [_rule(Code(code)) for code in sorted({result["ruleId"] for result in results})]
     run = {
         "tool": {"driver": {"name": "TraceGuard", "version": VERSION, "rules": rules}},
@@ -53,7 +57,7 @@ def message(text: str) -> dict[str, str]:
 
 def location(path: str, line: int, column: int = 0) -> dict[str, Json]:
     file = repo_relative(path)
-    uri = file.as_uri() if file.is_absolute() else quote(os.fsencode(file.as_posix()))
+    uri = Path(file).as_uri() if os.path.isabs(file) else quote(os.fsencode(file))
     region = {"startLine": max(1, line), **({"startColumn": column} if column else {})}
     return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}
 
