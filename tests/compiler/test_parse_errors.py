@@ -27,6 +27,8 @@ BROKEN = {
     "utf16": "forbidden: [a]\n".encode("utf-16-le"),
     "second-document": "forbidden: [a]\n---\nforbidden: [b]\n",
     "unclosed-quote": 'forbidden: ["a]\nrequired: [b]\n',
+    "no-break-space-in-a-name": "forbidden: [a,\u00a0b, c\u200b, 'd\u00a0', e\u00a0f]\n",
+    "no-break-space-after-a-key": "rules:\n  - id:\u00a0r\n    advisory: true\n",
     "tab": "rules:\n\t- id: r\n",
     "bad-escape": 'forbidden: ["\\U00110000"]\n',
     "custom-tag": selector("{name: !refund a}"),

@@ -24,6 +24,10 @@ _CORE_TAG = "tag:yaml.org,2002:"
 _TOO_DEEP = f"the file nests deeper than the limit of {MAX_LEVELS} levels"
 _TOO_MANY = f"the file has more than the limit of {MAX_NODES:,} nodes once aliases are expanded"
 _TOO_LONG = "the file has more than the limit of 8 MiB of text once aliases are expanded"
+# Text pasted from a page brings these along. YAML takes them for letters, so that a tool's name
+# would silently be another.
+_INVISIBLE = "[\u00a0\u2007\u200b\u202f\u2060\u3000\ufeff]"
+_INVISIBLE_EDGE = rf"(?:^|(?<=:)){_INVISIBLE}|{_INVISIBLE}$"
 
 
 class Problem(Exception):
@@ -129,7 +133,17 @@ class _Builder:
             end = start + len(self._text[start:end].rstrip())
         self._budget.spend(1, len(event.value), 0, start)
         self._last_end = end
+        if not event.style and not event.value.isascii():
+            self._check_edges(start, end)
         return Scalar(event.value, not event.style and not event.tag, start, end)
+
+    def _check_edges(self, start: int, end: int) -> None:
+        if found := re.search(_INVISIBLE_EDGE, self._text[start:end]):
+            message = f"unquoted text has the invisible character U+{ord(found[0]):04X} at its edge"
+            hint = "delete it or type a plain space; if it is meant, quote the text"
+            self._problems.append(
+                Problem(message, start + found.start(), start + found.end(), hint)
+            )
 
     def _collection(self, event: Any, depth: int) -> Collection:
         node = Collection(isinstance(event, yaml.MappingStartEvent), event.start_mark.index)
