@@ -129,6 +129,16 @@ def test_each_form_of_tool_list(form):
     assert (finding.code, finding.hint) == ("W_UNKNOWN_PATH", "did you mean 'amount'?")
 
 
+@pytest.mark.parametrize(
+    ("stated", "codes"),
+    [("STRING", ["W_TYPE_MISMATCH"]), ("int", []), ("", []), (["string", "any"], [])],
+)
+def test_only_a_known_type_can_mismatch(stated, codes):
+    tools = [{"name": "refund", "input_schema": {"properties": {"amount": {"type": stated}}}}]
+    findings = lint_policy(never("{name: refund, arguments: {amount: 1}}"), tools=tools)
+    assert [finding.code for finding in findings] == codes
+
+
 @pytest.mark.parametrize("forbidden", ["set_order", "get_order_v2", "delete_order"])
 def test_a_tool_that_only_resembles_another_is_no_typo(forbidden):
     assert lint_policy({"forbidden": [forbidden]}, traces=[events(call("get_order"))]) == []
