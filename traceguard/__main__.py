@@ -1,8 +1,16 @@
-"""`python -m traceguard`."""
+"""The process behind both `traceguard` and `python -m traceguard`."""
 
+import gc
 import sys
 
 from traceguard.cli import main
 
+
+def start() -> int:
+    status = main()
+    gc.freeze()  # or Python's last collection, on the way out, adds a tenth to a short run
+    return status
+
+
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(start())

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from traceguard.core.redaction import shown
-from traceguard.trace.lines import Row, read_rows
+from traceguard.trace.lines import Row, open_binary, read_rows
 
 STANDARD_INPUT = "-"
 TRACE_SUFFIXES = (".jsonl", ".ndjson")
@@ -41,7 +41,7 @@ def _walk(directory: str, above: tuple[str, ...]) -> Iterator[str]:
 @contextmanager
 def open_argument(path: str) -> Iterator[Iterator[Row]]:
     if path != STANDARD_INPUT:
-        with open(path, "rb") as stream:
+        with open_binary(path) as stream:
             yield read_rows(stream)
     elif sys.stdin is None:
         raise OSError("standard input is closed")

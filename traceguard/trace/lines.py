@@ -3,6 +3,7 @@
 import codecs
 import enum
 import json
+import os
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import IO, Any, NamedTuple, TypeAlias
@@ -35,6 +36,11 @@ class BadLine(NamedTuple):
 
 
 Row: TypeAlias = tuple[int, dict[str, Json] | BadLine]
+
+
+def open_binary(path: str | os.PathLike[str]) -> IO[bytes]:
+    # The default buffer holds a few events, and each refill is a system call.
+    return open(path, "rb", buffering=64 * 1024)
 
 
 def read_rows(stream: IO[bytes]) -> Iterator[Row]:

@@ -9,7 +9,7 @@ from traceguard.core.message import counted
 from traceguard.core.values import Json
 from traceguard.core.violation import Violation, in_print_order
 from traceguard.trace.events import Event, StepEvent, read_events
-from traceguard.trace.lines import BadLine, Fault, Row, read_rows, rows_of
+from traceguard.trace.lines import BadLine, Fault, Row, open_binary, read_rows, rows_of
 from traceguard.trace.structure import StructureCheck, bad_line_violation
 
 Trace: TypeAlias = str | os.PathLike[str] | Iterable[dict[str, Json]]
@@ -22,7 +22,7 @@ class UnusableTraceError(ValueError):
 @contextmanager
 def open_trace(trace: Trace) -> Iterator[Iterator[Row]]:
     if isinstance(trace, (str, os.PathLike)):
-        with open(trace, "rb") as stream:
+        with open_binary(trace) as stream:
             yield read_rows(stream)
     else:
         yield rows_of(trace)

@@ -8,15 +8,17 @@ from traceguard.core.message import Message, Quoted
 from traceguard.core.spelling import did_you_mean
 from traceguard.core.values import MISSING, Json, describe_kind, is_integer
 
-_ZONE = r"(?:\.[0-9]+)?(?:[Zz]|\+00:00)"
+# These run on every event. Spelt without `?` and `{4}`, they take half the time.
+_YEAR = "[0-9]" * 4
+_ZONE = r"(?:|\.[0-9]+)(?:[Zz]|\+00:00)"
 _DAY = (
     r"(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])"
     r"|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
 )
 _TIME = r"(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]"
-match_ordinary_instant = re.compile(rf"[0-9]{{4}}-{_DAY}[Tt]{_TIME}{_ZONE}").fullmatch
+match_ordinary_instant = re.compile(rf"{_YEAR}-{_DAY}[Tt]{_TIME}{_ZONE}").fullmatch
 """Every real instant but those on a leap day or in a leap second."""
-_RARE_INSTANT = rf"([0-9]{{4}})-(0[1-9]|1[0-2])-([23][0-9])[Tt](?:{_TIME}|(23:59:60)){_ZONE}"
+_RARE_INSTANT = rf"({_YEAR})-(0[1-9]|1[0-2])-([23][0-9])[Tt](?:{_TIME}|(23:59:60)){_ZONE}"
 
 
 def _is_instant(value: Json) -> bool:
@@ -98,7 +100,4 @@ QUICK_TESTS: dict[str | None, list[tuple[str, set[type]]]] = {
     kind: [(name, _sure_classes(field)) for name, field in (_OPTIONAL_ENVELOPE | fields).items()]
     for kind, fields in v.OWN_FIELDS.items()
 }
-NON_EMPTY_FIELDS: dict[str | None, list[str]] = {
-    kind: [name for name, field in fields.items() if field.shape == v.NAME]
-    for kind, fields in v.OWN_FIELDS.items()
-}
+NON_EMPTY_FIELDS = {name for name, field in v.ALL_FIELDS.items() if field.shape == v.NAME}

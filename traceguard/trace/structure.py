@@ -1,5 +1,7 @@
 """The structural checks behind `traceguard check`, fed one event at a time."""
 
+from types import NoneType
+
 from traceguard.core.codes import Code
 from traceguard.core.message import Message, Quoted
 from traceguard.core.values import MISSING, Json, is_integer
@@ -80,10 +82,11 @@ class StructureCheck:
             if seq != self._position or data["run_id"] != self._run_id or self._slack:
                 return False
             for name, classes in QUICK_TESTS[kind]:
-                if type(data.get(name)) not in classes:
-                    return False
-            for name in NON_EMPTY_FIELDS[kind]:
-                if data.get(name) == "":
+                if name in data:
+                    value = data[name]
+                    if type(value) not in classes or (not value and name in NON_EMPTY_FIELDS):
+                        return False
+                elif NoneType not in classes:
                     return False
             return type(seq) is int and match_ordinary_instant(data["ts"]) is not None
         except (KeyError, TypeError):
