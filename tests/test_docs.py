@@ -8,6 +8,7 @@ A page's fenced blocks run in order, in a scratch folder that holds a copy of `e
 - a `python` block must run without an error.
 """
 
+import os
 import re
 import shutil
 import subprocess
@@ -24,6 +25,17 @@ PAGES = [
 ]
 BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+@pytest.fixture(autouse=True)
+def plain_git(monkeypatch):
+    """A page's commit must not use the developer's settings or, under a hook, their repository."""
+    for name in [name for name in os.environ if name.startswith("GIT_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.com")
 
 
 def run_console(text, folder):
