@@ -2,7 +2,7 @@ bin := ".venv/bin"
 
 # List the recipes.
 default:
-    @just --list
+    @{{quote(just_executable())}} --list
 
 # Create .venv with the package and its development tools, at the locked versions.
 install:
