@@ -2,7 +2,10 @@
 
 from collections import Counter
 from enum import StrEnum
+from functools import cached_property
 from typing import NamedTuple
+
+from attrs import frozen
 
 from traceguard.core.message import counted
 from traceguard.core.redaction import printable, shown_path
@@ -73,11 +76,13 @@ class CaseReport(NamedTuple):
         return lines
 
 
-class GateReport(NamedTuple):
+@frozen
+class GateReport:
     cases: tuple[CaseReport, ...]
     untriggered_rules: tuple[str, ...]
     max_invalid_rate: float
 
+    @cached_property
     def invalid_share(self) -> tuple[int, int]:
         """Invalid attempts and all attempts, over the cases without `expect`."""
         verdicts = [a.verdict for case in self.cases if case.expect is None for a in case.attempts]
@@ -85,29 +90,20 @@ class GateReport(NamedTuple):
 
     @property
     def too_many_invalid(self) -> bool:
-        invalid, total = self.invalid_share()
+        invalid, total = self.invalid_share
         return total > 0 and invalid / total > self.max_invalid_rate
 
     @property
     def ok(self) -> bool:
         return not self.too_many_invalid and not any(case.blocks for case in self.cases)
 
-    def cases_at_fault(self) -> list[CaseReport]:
-        """Those that block, and those behind an invalid rate that does."""
-        over = self.too_many_invalid
-        return [
-            case
-            for case in self.cases
-            if case.blocks
-            or (
-                over
-                and not case.expect
-                and any(a.verdict is Verdict.INVALID for a in case.attempts)
-            )
-        ]
+    def is_at_fault(self, case: CaseReport) -> bool:
+        """Whether the case blocks, or is behind an invalid rate that does."""
+        has_invalid = any(attempt.verdict is Verdict.INVALID for attempt in case.attempts)
+        return case.blocks or (self.too_many_invalid and has_invalid and not case.expect)
 
     def rate_text(self) -> str:
-        invalid, total = self.invalid_share()
+        invalid, total = self.invalid_share
         side = "over" if self.too_many_invalid else "within"
         share = f"{invalid} of {counted(total, 'attempt')} invalid"
         return f"{share}, {side} the allowed rate of {self.max_invalid_rate:g}"
@@ -116,10 +112,16 @@ class GateReport(NamedTuple):
         rules = ", ".join(map(printable, self.untriggered_rules))
         return rules and f"never put to the test: {rules}"
 
-    def summary(self) -> str:
+    def heading(self) -> str:
+        return f"gate {'passed' if self.ok else 'failed'}"
+
+    def counts(self) -> str:
         tally = Counter(case.verdict for case in self.cases)
         verdicts = ", ".join(f"{tally[verdict]} {verdict}" for verdict in Verdict if tally[verdict])
         blocking = sum(case.blocks for case in self.cases)
         cases = f"{counted(len(self.cases), 'case')} ({verdicts}), {blocking} blocking"
-        rate = f"; {self.rate_text()}" if self.invalid_share()[0] else ""
-        return f"gate {'passed' if self.ok else 'failed'}: {cases}{rate}"
+        rate = f"; {self.rate_text()}" if self.invalid_share[0] else ""
+        return cases + rate
+
+    def summary(self) -> str:
+        return f"{self.heading()}: {self.counts()}"

@@ -22,7 +22,7 @@ def _text(value: str) -> str:
 
 
 def _page(gate: GateReport) -> Iterator[str]:
-    verdict, _, counts = gate.summary().partition(": ")
+    verdict, counts = gate.heading(), gate.counts()
     style = resources.files("traceguard.report").joinpath("gate.css").read_text("utf-8")
     yield '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">'
     yield '<meta name="viewport" content="width=device-width, initial-scale=1">'

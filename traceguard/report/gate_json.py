@@ -7,7 +7,7 @@ from traceguard.report.json import dump, with_path
 
 
 def render(gate: GateReport) -> str:
-    invalid, total = gate.invalid_share()
+    invalid, total = gate.invalid_share
     return dump(
         {
             "ok": gate.ok,

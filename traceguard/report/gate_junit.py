@@ -6,14 +6,13 @@ from traceguard.report.junit import Case, render_suite
 
 
 def render(gate: GateReport) -> str:
-    at_fault = {id(case) for case in gate.cases_at_fault()}
-    cases = [_case(case, id(case) in at_fault, gate) for case in gate.cases]
+    cases = [_case(case, gate) for case in gate.cases]
     return render_suite(cases, "\n".join(filter(None, [gate.untriggered_text(), gate.summary()])))
 
 
-def _case(case: CaseReport, at_fault: bool, gate: GateReport) -> Case:
+def _case(case: CaseReport, gate: GateReport) -> Case:
     name, body = escape(case.id), "\n".join([f"policy {case.policy_digest}", *case.detail_lines()])
-    if not at_fault:
+    if not gate.is_at_fault(case):
         return Case(name, body=body)
     if not case.blocks:  # a report that is all green must mean that the gate passed
         return Case(name, "error", "invalid_rate", gate.rate_text(), body)

@@ -5,17 +5,15 @@ from traceguard.report.markdown import block, code, table_row
 
 
 def render(gate: GateReport) -> str:
-    verdict, _, counts = gate.summary().partition(": ")
     table = [table_row("Case", "Attempts", "Verdict", "Blocks"), "|---|---|---|---|"]
     table += [
         table_row(code(case.id), case.marks, case.status, "**yes**" if case.blocks else "no")
         for case in gate.cases
     ]
-    parts = [f"## TraceGuard {verdict}", f"{counts}.", "\n".join(table), LEGEND]
-    at_fault = gate.cases_at_fault()
-    for case in at_fault:
+    parts = [f"## TraceGuard {gate.heading()}", f"{gate.counts()}.", "\n".join(table), LEGEND]
+    for case in filter(gate.is_at_fault, gate.cases):
         parts += [f"### {code(case.id)}: {case.status}", _details(case)]
-    if others := [case for case in gate.cases if case not in at_fault]:
+    if others := [case for case in gate.cases if not gate.is_at_fault(case)]:
         parts.append("<details><summary>The other cases</summary>")
         for case in others:
             parts += [f"{code(case.id)}: {case.status}", _details(case)]

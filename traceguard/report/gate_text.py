@@ -17,15 +17,14 @@ def _lines(gate: GateReport, colour: bool) -> Iterator[str]:
     names = [shown_path(case.id) for case in gate.cases]
     name_width = min(max(map(len, names)), _WIDEST_COLUMN)
     marks_width = min(max(len(case.marks) for case in gate.cases), _WIDEST_COLUMN)
-    at_fault = gate.cases_at_fault()
     for name, case in zip(names, gate.cases, strict=True):
         status = paint(case.status, RED if case.blocks else GREEN, colour)
         blocks = " (blocks)" if case.blocks else ""
         yield f"{name:{name_width}}  {case.marks:{marks_width}}  {status}{blocks}"
-        if case.notes and case not in at_fault:
+        if case.notes and not gate.is_at_fault(case):
             yield from (f"  {note}" for note in case.notes)
     yield f"({LEGEND})"
-    for case in at_fault:
+    for case in filter(gate.is_at_fault, gate.cases):
         yield f"\ncase {shown_path(case.id)}: {case.status} (policy {case.policy_digest[:12]})"
         yield from (f"  {line}" for line in case.detail_lines())
     yield ""
