@@ -13,11 +13,11 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
+from tests.conftest import ROOT
+
 PAGES = [
     ROOT / "README.md",
     *sorted(ROOT.glob("docs/*.md")),

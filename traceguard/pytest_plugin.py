@@ -35,7 +35,6 @@ def assert_trace(trace: "Trace", policy: "Policy | PolicySource | None" = None) 
 
 def _failures(trace: "Trace", policy: "Policy | PolicySource | None") -> list[str]:
     __tracebackhide__ = True
-    from traceguard.core.violation import in_print_order
     from traceguard.engine.evaluation import Evaluation
     from traceguard.library import Policy, check_trace, compile_policy
     from traceguard.trace.reading import Reading, open_trace
@@ -47,7 +46,7 @@ def _failures(trace: "Trace", policy: "Policy | PolicySource | None") -> list[st
     with open_trace(trace) as rows:
         reading = Reading(rows, strict=True)
         evaluation = Evaluation(policy._index).run(reading)
-    violations = in_print_order([*reading.violations(), *evaluation.violations()])
+    violations = evaluation.violations(reading)
     if any(not violation.advisory for violation in violations):
         return list(map(str, violations))
     return [reason] if (reason := reading.why_unusable()) else []

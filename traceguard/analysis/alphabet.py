@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 from traceguard.analysis.budget import MOST_LETTERS, OutOfBudget
 from traceguard.analysis.values import Answers
-from traceguard.core.values import MISSING, Json, Path
+from traceguard.core.values import MISSING, Json, Path, distinct
 from traceguard.core.vocabulary import CARRIED_FIELDS, TOOL_TYPES
 from traceguard.engine.index import PHASES
 from traceguard.ir.nodes import Rule, Selector, Test
@@ -126,11 +126,8 @@ class Alphabet(ABC):
             self._by_type[kind] |= bit
 
     def _finish(self, kind: str | None, start: Draft, paths: list[Path]) -> tuple[Letter, ...]:
-        distinct: dict[Hashable, Letter] = {}
-        for draft in self._grow(kind, start, paths):
-            if letter := self.letter(kind, draft):
-                distinct.setdefault(letter[:3], letter)
-        return tuple(distinct.values())
+        letters = (self.letter(kind, draft) for draft in self._grow(kind, start, paths))
+        return tuple(distinct(filter(None, letters), lambda letter: letter[:3]))
 
     def _grow(self, kind: str | None, start: Draft, paths: list[Path]) -> list[Draft]:
         drafts = [start]

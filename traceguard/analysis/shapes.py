@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 from traceguard.analysis.alphabet import Alphabet, Letter
+from traceguard.core.values import distinct
 from traceguard.core.vocabulary import EVENT_TYPES, TERMINAL_TYPES
 
 # In the order in which a witness reads best.
@@ -31,10 +32,8 @@ class Shape(ABC):
 
 
 def _distinct(letters: Iterator[Letter]) -> list[Step]:
-    first: dict[Hashable, Letter] = {}
-    for letter in letters:
-        first.setdefault((letter.moves, letter.focus, letter.type is None), letter)
-    return [Step(letter) for letter in first.values()]
+    firsts = distinct(letters, lambda letter: (letter.moves, letter.focus, letter.type is None))
+    return [Step(letter) for letter in firsts]
 
 
 class AnySequence(Shape):

@@ -5,11 +5,10 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from traceguard.core.values import Json, Path, kind_of
+from traceguard.core.values import JSON_KINDS, Json, Path, kind_of
 
 MAX_BYTES = 16 * 1024 * 1024
 _INPUT_KEYS = ("parameters", "input_schema", "inputSchema")
-_JSON_KINDS = {"null", "boolean", "number", "string", "array", "object"}
 _FORMS = (
     "a list of tools in OpenAI's, Anthropic's or MCP's form, or an object with one under 'tools'"
 )
@@ -131,4 +130,4 @@ def _kinds(schema: dict[str, Json]) -> frozenset[str]:
         names.append("null")
     kinds = frozenset("number" if name.lower() == "integer" else name.lower() for name in names)
     # A type such as "int" or "any" is not JSON Schema's, and proves nothing.
-    return kinds if kinds <= _JSON_KINDS else frozenset()
+    return kinds if kinds <= JSON_KINDS else frozenset()

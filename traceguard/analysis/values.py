@@ -6,14 +6,14 @@ could answer the tests, for proofs; it may hold ways that no value has.
 
 import math
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import count, pairwise, product
 from typing import NamedTuple, TypeAlias
 
 from traceguard.analysis.budget import LONGEST_WITNESS, MOST_LETTERS, OutOfBudget
 from traceguard.analysis.texts import combinations
-from traceguard.core.values import MISSING, Json, Path, is_number, json_key
+from traceguard.core.values import MISSING, Json, Path, distinct, is_number, json_key
 from traceguard.core.vocabulary import ALL_FIELDS, STATUSES, USUAL_OUTCOMES
 from traceguard.engine.matching import OPERATORS, value_test
 from traceguard.ir.nodes import Compare, Length, OneOf, Test, Text, literals
@@ -72,7 +72,7 @@ def examples(path: Path, tests: tuple[Test, ...], each: int) -> list[Json]:
     taken: Counter[Answers] = Counter()
     chosen = []
     answers = answerer(tests)
-    for value in sorted(_distinct(values), key=lambda value: not is_valid(path, value)):
+    for value in sorted(distinct(values, json_key), key=lambda value: not is_valid(path, value)):
         way = answers(value)
         taken[way] += 1
         if taken[way] <= each:
@@ -89,7 +89,7 @@ def possibilities(tests: tuple[Test, ...]) -> list[Option]:
     length_ways = _length_ways([test for test in tests if isinstance(test, Length)])
     options: dict[Answers, Json] = {}
     answers = answerer(tests)
-    for value in _distinct(_boundaries(tests)):
+    for value in distinct(_boundaries(tests), json_key):
         is_exact = json_key(value) in exact
         # Equal numbers and objects can still differ in their text: 1 and 1.0, or key order.
         has_one_text = is_exact and (value is None or isinstance(value, (str, bool)))
@@ -101,13 +101,6 @@ def possibilities(tests: tuple[Test, ...]) -> list[Option]:
         if len(options) > MOST_LETTERS:
             raise OutOfBudget("too many conditions on one path")
     return [Option(MISSING, answers(MISSING)), *(Option(v, a) for a, v in options.items())]
-
-
-def _distinct(values: Iterable[Json]) -> list[Json]:
-    first: dict[Hashable, Json] = {}
-    for value in values:
-        first.setdefault(json_key(value), value)
-    return list(first.values())
 
 
 def _literals(tests: tuple[Test, ...]) -> list[Json]:

@@ -2,9 +2,10 @@
 
 import enum
 import json
-from collections.abc import Hashable
-from typing import Any, Final, TypeAlias, cast
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, Final, TypeAlias, TypeVar, cast
 
+T = TypeVar("T")
 Json: TypeAlias = Any
 Path: TypeAlias = tuple[str, ...]
 
@@ -31,6 +32,14 @@ def json_key(value: Json) -> Hashable:
         return cast(Hashable, value)
     # Flat text, because comparing nested tuples recurses deeper than the parser did.
     return (json.dumps(whole_numbers(value), sort_keys=True),)
+
+
+def distinct(items: Iterable[T], key: Callable[[T], Hashable]) -> list[T]:
+    """The first item for each key, in order."""
+    first: dict[Hashable, T] = {}
+    for item in items:
+        first.setdefault(key(item), item)
+    return list(first.values())
 
 
 def whole_numbers(value: Json) -> Json:
@@ -73,6 +82,7 @@ _KINDS: Final[tuple[tuple[str, type | tuple[type, ...]], ...]] = (
     ("array", list),
     ("object", dict),
 )
+JSON_KINDS: Final = frozenset(["null", *dict(_KINDS)])
 
 
 def with_article(kind: str) -> str:

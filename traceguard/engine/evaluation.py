@@ -73,7 +73,11 @@ class Evaluation:
         """The ids of the rules whose subject occurred."""
         return {self._rules[number].id for number in self._triggered}
 
-    def violations(self) -> list[Violation]:
+    def violations(self, reading: Reading) -> list[Violation]:
+        """The rules' and those of the reading that they ran on, in print order."""
+        return in_print_order([*reading.violations(), *self._rule_violations()])
+
+    def _rule_violations(self) -> list[Violation]:
         if self._last is None:
             return []
         broken = {number for number, _ in self._breaches}
@@ -133,4 +137,4 @@ def evaluate(index: Index, reading: Reading) -> list[Violation]:
     """Every violation in print order. Raises UnusableTraceError rather than pass on no input."""
     evaluation = Evaluation(index).run(reading)
     reading.require_usable()
-    return in_print_order([*reading.violations(), *evaluation.violations()])
+    return evaluation.violations(reading)

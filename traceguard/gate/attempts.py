@@ -7,7 +7,7 @@ from traceguard.core.codes import Code
 from traceguard.core.message import render
 from traceguard.core.redaction import mask_text, shown
 from traceguard.core.values import Json, json_key
-from traceguard.core.violation import Violation, in_print_order
+from traceguard.core.violation import Violation
 from traceguard.core.vocabulary import INTEGER, NAME, OBJECT, Field
 from traceguard.engine.evaluation import Evaluation
 from traceguard.engine.index import Index
@@ -55,7 +55,7 @@ def judge_attempt(
     unusable = reading.why_unusable()
     problems = [unusable] if unusable else []
     problems += [f"the manifest lacks '{shown(key)}'" for key in required if key not in manifest]
-    violations = in_print_order([*reading.violations(), *evaluation.violations()])
+    violations = evaluation.violations(reading)
     blocking = [violation for violation in violations if not violation.advisory]
     entries = tuple(map(masked_entry, violations))
     verdict = _verdict(blocking, bool(problems))

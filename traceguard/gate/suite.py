@@ -11,6 +11,7 @@ from traceguard.compiler.reader import Fields, Reader, load, read_source
 from traceguard.compiler.tree import Node, Scalar
 from traceguard.core.redaction import shown
 from traceguard.core.spelling import did_you_mean
+from traceguard.core.values import distinct
 from traceguard.report.gate_document import Verdict
 from traceguard.trace.files import NoTraceFiles, trace_files
 
@@ -55,10 +56,7 @@ def parse_rate(text: str) -> float | None:
 
 def distinct_files(paths: list[str]) -> tuple[str, ...]:
     """A file named twice, under whatever names, counts once."""
-    first_names: dict[str, str] = {}
-    for path in paths:
-        first_names.setdefault(os.path.realpath(path), path)
-    return tuple(first_names.values())
+    return tuple(distinct(paths, os.path.realpath))
 
 
 class _SuiteReader:

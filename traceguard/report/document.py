@@ -49,6 +49,9 @@ class Entry(NamedTuple):
     def slice_lines(self) -> list[str]:
         return [f"  {event}" for event in self.evidence]
 
+    def lines(self) -> list[str]:
+        return [str(self), *self.slice_lines()]
+
     def as_json(self) -> dict[str, Json]:
         return {
             "code": self.code,

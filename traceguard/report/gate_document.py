@@ -37,8 +37,7 @@ class AttemptReport(NamedTuple):
         return f"attempt {number} {self.verdict}: {shown_path(self.path)}"
 
     def detail_lines(self) -> list[str]:
-        slices = (line for entry in self.entries for line in (str(entry), *entry.slice_lines()))
-        return [*self.problems, *slices]
+        return [*self.problems, *(line for entry in self.entries for line in entry.lines())]
 
 
 class CaseReport(NamedTuple):

@@ -16,7 +16,7 @@ def _commands(report: TraceReport) -> Iterator[str]:
         yield command("error", report.path, report.error, line=1, title="unreadable trace")
     for entry in report.entries:
         level = "warning" if entry.advisory else "error"
-        text = "\n".join([str(entry), *entry.slice_lines()])
+        text = "\n".join(entry.lines())
         yield command(level, report.path, text, line=max(1, entry.line), title=entry.code)
 
 

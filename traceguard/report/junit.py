@@ -37,7 +37,7 @@ def _cases(report: TraceReport) -> Iterator[Case]:
 
 def _violation_case(path: str, entry: Entry) -> Case:
     name = f"{path}: {entry.code} line={entry.line} {printable(entry.rule or '')}".rstrip()
-    body = "\n".join([str(entry), *entry.slice_lines()])
+    body = "\n".join(entry.lines())
     outcome = "skipped" if entry.advisory else "failure"
     return Case(name, outcome, entry.code, str(entry), body, path)
 
