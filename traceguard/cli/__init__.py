@@ -1,6 +1,5 @@
 """The `traceguard` command. A command's module is imported only when it runs."""
 
-import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -22,17 +21,12 @@ _COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # Events hold no cycles, and the collector's passes over them cost more than the checks.
-    thresholds = gc.get_threshold()
-    gc.set_threshold(1_000_000)
     try:
         return _run(list(sys.argv[1:] if argv is None else argv))
     except KeyboardInterrupt:
         complain("interrupted")
     except Exception as error:  # uncaught, it would exit 1, which means "violations"
         complain(*describe_failure(error))
-    finally:
-        gc.set_threshold(*thresholds)
     return ERROR
 
 

@@ -12,14 +12,9 @@ _MOST_VALUES = 12
 _LONGEST_DESCRIPTION = 500
 
 
-@lru_cache(maxsize=1024)
-def _one_line(description: str) -> str:
-    return shown(" ".join(description.split()), _LONGEST_DESCRIPTION)
-
-
 def description_text(rule: Rule) -> str:
     """A rule's description on one line, safe to print."""
-    return _one_line(rule.description or "")
+    return shown(" ".join((rule.description or "").split()), _LONGEST_DESCRIPTION)
 
 
 def selector_phrase(selector: Selector) -> Message:
@@ -31,14 +26,14 @@ def selector_phrase(selector: Selector) -> Message:
             quote = test.path[0] in NESTED_FIELDS or test.path[0] in ("content", "message")
             keys.append((path_phrase(test.path), "=", *_values(test.values, test.path, "|", quote)))
         else:
-            conditions.append(condition_phrase(test))
+            conditions.append(_condition_phrase(test))
     if conditions:
         keys.append(("where ", *joined(" and ", conditions)))
     return ("[", *joined(" ", keys), "]")
 
 
-def condition_phrase(test: Test) -> Message:
-    """A test as `where` would spell it."""
+def _condition_phrase(test: Test) -> Message:
+    """A test as `where` would spell it. Only a negated OneOf comes here."""
     path = path_phrase(test.path)
     match test:
         case Exists():
@@ -49,10 +44,8 @@ def condition_phrase(test: Test) -> Message:
             return (path, f" {test.operator} ", Quoted(test.value, test.path, as_json=True))
         case Text():
             operator = f"not {test.operator}" if test.negated else test.operator
-        case OneOf() if len(test.values) == 1:
-            operator = "!=" if test.negated else "=="
         case OneOf():
-            operator = "not in" if test.negated else "in"
+            operator = "!=" if len(test.values) == 1 else "not in"
     values = _values(test.values, test.path, ", ", True)
     return (path, f" {operator} ", *(values if len(test.values) == 1 else ("[", *values, "]")))
 
