@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         compile_policy,
         diff_policies,
         lint_policy,
+        read_log,
     )
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "compile_policy",
     "diff_policies",
     "lint_policy",
+    "read_log",
 ]
 
 if not TYPE_CHECKING:

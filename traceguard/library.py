@@ -1,7 +1,9 @@
 """The Python API, which `traceguard` exports."""
 
+import io
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from typing import Any, TypeAlias
 
 from attrs import field, frozen
@@ -12,12 +14,13 @@ from traceguard.core.codes import WARNINGS
 from traceguard.core.violation import Violation as Violation
 from traceguard.engine.evaluation import evaluate
 from traceguard.engine.index import Index
+from traceguard.inputs import LoggedRun, Trace, format_fault, open_trace
 from traceguard.ir import wire
 from traceguard.ir.nodes import Program
 from traceguard.report.findings import Finding
 from traceguard.report.policy_diff import PolicyDiff
-from traceguard.trace.files import trace_files
-from traceguard.trace.reading import Reading, Trace, check_structure, open_trace
+from traceguard.trace.files import open_binary, trace_files
+from traceguard.trace.stream import EventStream
 
 PolicySource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -33,8 +36,8 @@ class Policy:
 
         Raises OSError if the file is unreadable, and ValueError if there is no event to check.
         """
-        with open_trace(trace) as rows:
-            return evaluate(self._index, Reading(rows))
+        with open_trace(trace) as run:
+            return evaluate(self._index, EventStream(run))
 
     def to_ir(self) -> dict[str, Any]:
         """What `traceguard compile` prints, as JSON-ready data."""
@@ -76,8 +79,8 @@ def lint_policy(
     program, observations = _program(policy), None
     for trace in _each_trace(traces):
         observations = observations or Observations(program)
-        with open_trace(trace) as rows:
-            observations.add(rows)
+        with open_trace(trace) as run:
+            observations.add(run)
     if isinstance(tools, (str, os.PathLike)):
         return lint_program(program, ToolList.read(tools), observations, ignore)
     return lint_program(program, None if tools is None else ToolList(tools), observations, ignore)
@@ -103,5 +106,31 @@ def _each_trace(traces: Iterable[Trace]) -> Iterator[Trace]:
 
 def check_trace(trace: Trace) -> list[Violation]:
     """The structural violations in a trace file, or in an iterable of event dicts."""
-    with open_trace(trace) as rows:
-        return check_structure(rows, payloads=True)
+    with open_trace(trace) as run:
+        return EventStream(run, strict=True, payloads=True).drain().violations()
+
+
+def read_log(
+    source: object, format: str = "auto", *, error_prefixes: Iterable[str] = ()
+) -> list[Sequence[dict[str, Any]]]:
+    """The runs in a framework's or a coding agent's log, each accepted wherever a trace is.
+
+    `source` is a path, JSON as bytes, parsed JSON, or the framework's own messages. Raises OSError
+    if the file is unreadable, and ValueError if it is not a log in that format.
+    """
+    from traceguard.adapters.objects import log_in_memory
+    from traceguard.adapters.reading import open_log, read_runs
+
+    prefixes = (error_prefixes,) if isinstance(error_prefixes, str) else tuple(error_prefixes)
+    if fault := "an error prefix is empty" if "" in prefixes else format_fault(format):
+        raise ValueError(fault)
+    with ExitStack() as stack:
+        if isinstance(source, str) and source.lstrip().startswith(("[{", '{"', "[\n", "{\n")):
+            source = source.encode(errors="surrogatepass")  # JSON text, which is no file's name
+        if isinstance(source, (str, os.PathLike)):
+            log = open_log(stack.enter_context(open_binary(source)), os.fspath(source), prefixes)
+        elif isinstance(source, bytes):
+            log = open_log(io.BytesIO(source), None, prefixes)
+        else:
+            log = log_in_memory(source, prefixes)
+        return [LoggedRun(run) for run in read_runs(log, format)]

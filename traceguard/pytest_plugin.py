@@ -3,6 +3,7 @@
 pytest imports this in every project that has TraceGuard installed, so the rest loads on use.
 """
 
+import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,11 +12,12 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
+    from traceguard.inputs import Trace
     from traceguard.library import Policy, PolicySource
-    from traceguard.trace.reading import Trace
 
 __all__ = ["assert_trace"]
-_OPTION = "traceguard_traces"
+_OPTION, _FORMAT = "traceguard_traces", "traceguard_from"
+_FILES = pytest.StashKey[frozenset[Path]]()
 
 
 class _TraceFailure(AssertionError, pytest.fail.Exception):  # type: ignore[name-defined,misc]
@@ -26,34 +28,55 @@ class _TraceFailure(AssertionError, pytest.fail.Exception):  # type: ignore[name
         self.msg, self.pytrace = message, False
 
 
-def assert_trace(trace: "Trace", policy: "Policy | PolicySource | None" = None) -> None:
-    """Fails the test on any structural or blocking policy violation. A `str` policy is a path."""
+def assert_trace(
+    trace: "Trace | object",
+    policy: "Policy | PolicySource | None" = None,
+    *,
+    format: str | None = None,
+) -> None:
+    """Fails the test on any structural or blocking policy violation. A `str` policy is a path.
+
+    With a `format`, `trace` is a log, as `read_log` takes it, and each of its runs is judged.
+    """
     __tracebackhide__ = True
-    if lines := _failures(trace, policy):
+    from traceguard.library import Policy, compile_policy, read_log
+
+    if policy is not None and not isinstance(policy, Policy):
+        policy = compile_policy(Path(policy) if isinstance(policy, str) else policy)
+    try:
+        runs: list[Any] = [trace] if format is None else read_log(trace, format)
+    except ValueError as error:
+        raise _TraceFailure(f"the log cannot be read: {error}") from None
+    lines = [
+        f"run {number}: {line}" if len(runs) > 1 else line
+        for number, run in enumerate(runs, 1)
+        for line in _failures(run, policy)
+    ]
+    if lines:
         raise _TraceFailure("\n".join(lines))
 
 
-def _failures(trace: "Trace", policy: "Policy | PolicySource | None") -> list[str]:
+def _failures(trace: "Trace", policy: "Policy | None") -> list[str]:
     __tracebackhide__ = True
     from traceguard.engine.evaluation import Evaluation
-    from traceguard.library import Policy, check_trace, compile_policy
-    from traceguard.trace.reading import Reading, open_trace
+    from traceguard.inputs import open_trace
+    from traceguard.library import check_trace
+    from traceguard.trace.stream import EventStream
 
     if policy is None:
         return list(map(str, check_trace(trace)))
-    if not isinstance(policy, Policy):
-        policy = compile_policy(Path(policy) if isinstance(policy, str) else policy)
-    with open_trace(trace) as rows:
-        reading = Reading(rows, strict=True)
-        evaluation = Evaluation(policy._index).run(reading)
-    violations = evaluation.violations(reading)
+    with open_trace(trace) as run:
+        stream = EventStream(run, strict=True)
+        evaluation = Evaluation(policy._index).run(stream)
+    violations = stream.violations(evaluation.violations())
     if any(not violation.advisory for violation in violations):
         return list(map(str, violations))
-    return [reason] if (reason := reading.why_unusable()) else []
+    return [reason] if (reason := stream.why_unusable()) else []
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addini(_OPTION, "directory whose .jsonl traces become tests", default="tests/traces")
+    parser.addini(_OPTION, "directory whose traces become tests", default="tests/traces")
+    parser.addini(_FORMAT, "the format of the logs in that directory, as for --from")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -66,10 +89,25 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    traces = _directory(parent.config) if file_path.suffix == ".jsonl" else None
-    if traces and file_path.is_relative_to(traces):
+    traces = _directory(parent.config)
+    if traces and file_path.is_relative_to(traces) and file_path in _files(parent.config, traces):
         return _TraceFile.from_parent(parent, path=file_path)
     return None
+
+
+def _files(config: pytest.Config, traces: Path) -> frozenset[Path]:
+    """What the command line would take the directory for."""
+    if _FILES not in config.stash:
+        from traceguard.inputs import ReadAs, format_fault, input_files
+        from traceguard.trace.files import NoTraceFiles
+
+        name = config.getini(_FORMAT) or None
+        if name and (fault := format_fault(name)):
+            raise pytest.UsageError(f"{_FORMAT}: {fault}")
+        config.stash[_FILES] = frozenset()
+        with contextlib.suppress(NoTraceFiles):
+            config.stash[_FILES] = frozenset(map(Path, input_files(str(traces), ReadAs(name))))
+    return config.stash[_FILES]
 
 
 def _directory(config: pytest.Config) -> Path | None:
@@ -84,12 +122,11 @@ class _TraceFile(pytest.File):
 
 class _TraceItem(pytest.Item):
     def runtest(self) -> None:
-        beside = [self.path.with_suffix(suffix) for suffix in (".yaml", ".yml")]
-        policies = [path for path in beside if os.path.lexists(path)]
-        for policy in policies:
-            assert_trace(self.path, policy)
-        if not policies:
-            assert_trace(self.path)
+        unzipped = self.path.with_suffix("") if self.path.suffix.lower() == ".gz" else self.path
+        beside = [unzipped.with_suffix(suffix) for suffix in (".yaml", ".yml")]
+        policies: list[Path | None] = [path for path in beside if os.path.lexists(path)]
+        for policy in policies or [None]:
+            assert_trace(self.path, policy, format=self.config.getini(_FORMAT) or None)
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         if isinstance(excinfo.value, (_TraceFailure, OSError, ValueError)):

@@ -99,7 +99,7 @@ def test_output_is_whole_or_untouched(cli, monkeypatch):
 
 
 def test_an_internal_error_is_not_a_verdict(cli, monkeypatch):
-    monkeypatch.setattr(check, "check_structure", lambda _: {}["ann@example.com"])
+    monkeypatch.setattr(check, "EventStream", lambda *_, **__: {}["ann@example.com"])
     assert cli("check", "runs") == (2, "", "traceguard: internal error: KeyError: '[REDACTED]'\n")
 
 

@@ -4,15 +4,13 @@ from collections.abc import Iterator
 
 from traceguard.analysis.edits import edit_summary
 from traceguard.analysis.search import Proof, Search, Unknown, blocking_index
-from traceguard.analysis.traces import Events
+from traceguard.analysis.traces import Events, stream_of
 from traceguard.core.redaction import mask_rule_id
 from traceguard.engine.evaluation import evaluate
 from traceguard.engine.index import Index
 from traceguard.ir.nodes import Program, Rule
 from traceguard.report.document import Evidence
 from traceguard.report.policy_diff import Change, PolicyDiff
-from traceguard.trace.lines import rows_of
-from traceguard.trace.reading import Reading, check_structure
 
 _ORDER = ("loosened", "unknown", "tightened")
 
@@ -40,7 +38,10 @@ def _lost(mine: Program, other: Program, of_old: bool) -> Iterator[Change]:
             yield Change("unknown", name, f"{summary}; {doubt}: {answer.reason}", None, of_old)
         else:
             events = search.best(answer).events
-            kind, well_formed = _ORDER[0 if of_old else 2], not check_structure(rows_of(events))
+            kind, well_formed = (
+                _ORDER[0 if of_old else 2],
+                not stream_of(events, strict=True).drain().violations(),
+            )
             yield Change(kind, name, summary, events, of_old, _drawn(events, rule), well_formed)
 
 
@@ -49,7 +50,7 @@ def _meaning(rule: Rule) -> object:
 
 
 def _drawn(events: Events, rule: Rule) -> tuple[Evidence, ...]:
-    violation = evaluate(Index(Program((rule,))), Reading(rows_of(events)))[0]
+    violation = evaluate(Index(Program((rule,))), stream_of(events))[0]
     roles = {event.line: event.role for event in violation.events}
-    entries = (event.in_role(roles.get(event.line, "-")) for event in Reading(rows_of(events)))
+    entries = (event.in_role(roles.get(event.line, "-")) for event in stream_of(events))
     return tuple(Evidence(e.line, e.seq, e.role, e.type, e.name) for e in entries)

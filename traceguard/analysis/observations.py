@@ -8,9 +8,9 @@ from traceguard.core.values import Path, kind_of
 from traceguard.engine.evaluation import Evaluation
 from traceguard.engine.index import Index
 from traceguard.ir.nodes import Program
-from traceguard.trace.events import Event
-from traceguard.trace.lines import Row
-from traceguard.trace.reading import Reading
+from traceguard.trace.events import Event, Unreadable
+from traceguard.trace.runs import Run
+from traceguard.trace.stream import EventStream
 
 _ROOTS = {"tool_call": "arguments", "tool_result": "output"}
 _MOST_SIBLINGS = 200
@@ -28,12 +28,12 @@ class Observations:
                 for path in (*(test.path for test in selector.tests), *rule.key_paths(role)):
                     self._paths[path[0]].add(path)
 
-    def add(self, rows: Iterable[Row]) -> str | None:
-        """Takes in one trace, and returns the reader's note on it."""
-        reading = Reading(rows)
-        self.triggered |= Evaluation(self._index).run(self._watch(reading)).triggered_rules()
-        reading.require_usable()
-        return reading.note()
+    def add(self, run: Run) -> list[str]:
+        """Takes in one trace, and returns the reader's notes on it."""
+        stream = EventStream(run)
+        self.triggered |= Evaluation(self._index).run(self._watch(stream)).triggered_rules()
+        stream.require_usable()
+        return stream.notes()
 
     def about(self, tool: str, path: Path) -> Knowledge | None:
         """None where the traces do not show the tool."""
@@ -43,7 +43,8 @@ class Observations:
         for event in events:
             if event.name is not None:
                 self.tools.add(event.name)
-                for path in self._paths[_ROOTS[event.type or ""]]:
+                root = _ROOTS[event.type or ""]
+                for path in () if type(event.get(root)) is Unreadable else self._paths[root]:
                     key, seen = (event.name, path), _look(event, path)
                     self._known[key] = _merged(self._known.get(key, seen), seen)
             yield event

@@ -15,7 +15,8 @@ from traceguard.engine.matching import matcher
 from traceguard.engine.monitors import Breach
 from traceguard.ir.nodes import Before, Rule
 from traceguard.trace.lines import rows_of
-from traceguard.trace.reading import Reading
+from traceguard.trace.runs import Run
+from traceguard.trace.stream import EventStream
 
 Events = list[dict[str, Json]]
 
@@ -63,7 +64,7 @@ def _give_parents(events: Events, order: Before, target: Rule | None) -> None:
     causal = target.predicate if target and target.causal else None
     serves_target = matcher(causal.earlier) if isinstance(causal, Before) else lambda _: False
     parent = None
-    for event in Reading(rows_of(events)):
+    for event in stream_of(events):
         if parent and is_later(event) is True:
             known = event.data.get("parents")
             event.data["parents"] = [*(known if isinstance(known, list) else ()), parent.seq]
@@ -71,5 +72,9 @@ def _give_parents(events: Events, order: Before, target: Rule | None) -> None:
             parent = event
 
 
+def stream_of(events: Events, strict: bool = False) -> EventStream:
+    return EventStream(Run(rows_of(events)), strict)
+
+
 def replay(index: Index, events: Events) -> list[tuple[Rule, Breach]]:
-    return Evaluation(index).run(Reading(rows_of(events))).broken_rules()
+    return Evaluation(index).run(stream_of(events)).broken_rules()

@@ -12,6 +12,7 @@ _COMMANDS = {
     "check": "check that traces are well-formed",
     "policy": "check traces against a policy",
     "explain": "show the events behind each violation",
+    "convert": "write a framework's or a coding agent's log as a trace",
     "compile": "print a policy's IR as JSON",
     "compare": "show where two runs first part ways",
     "gate": "judge many attempts at many cases",

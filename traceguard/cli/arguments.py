@@ -6,8 +6,9 @@ from typing import Any, NoReturn
 
 from traceguard.cli.output import Refusal, write_stdout
 from traceguard.core.redaction import shown
+from traceguard.inputs import ReadAs, format_fault
 
-TRACE_HELP = "a .jsonl file, a directory of them, or - for standard input"
+TRACE_HELP = "a trace (with --from, a log), a directory of them, or - for standard input"
 
 
 class UsageError(Refusal):
@@ -46,9 +47,50 @@ class Parser(argparse.ArgumentParser):
             "--jobs", type=positive, default=1, metavar="N", help="spread files over N processes"
         )
 
+    def add_log_options(self, default: str | None = None, gaps: bool = True) -> None:
+        self.add_argument(
+            "--from",
+            dest="log_format",
+            type=_format,
+            default=default,
+            metavar="FORMAT",
+            help="read a framework's or a coding agent's own log; 'auto' tells it by its shape",
+        )
+        self.add_argument(
+            "--error-prefix",
+            action="append",
+            default=[],
+            type=_prefix,
+            metavar="TEXT",
+            help="in a log, a result that starts so has failed; repeatable",
+        )
+        self.set_defaults(allow_gaps=False)
+        if gaps:
+            self.add_argument(
+                "--allow-gaps", action="store_true", help="make notes of E_LOG and E_CALL_UNMATCHED"
+            )
+
     def add_rule_modes(self) -> None:
         self.add_argument("--strict", action="store_true", help="add the checks of 'check'")
         self.add_argument("--advisory", action="store_true", help="make every rule advisory")
+
+
+def read_as(options: argparse.Namespace) -> ReadAs:
+    if options.error_prefix and not options.log_format:
+        raise UsageError("--error-prefix works on logs only, so it needs --from")
+    return ReadAs(options.log_format, tuple(options.error_prefix), options.allow_gaps)
+
+
+def _format(name: str) -> str:
+    if fault := format_fault(name):
+        raise argparse.ArgumentTypeError(fault)
+    return name
+
+
+def _prefix(text: str) -> str:
+    if not text:
+        raise argparse.ArgumentTypeError("must not be empty, or every result would have failed")
+    return text
 
 
 def positive(text: str) -> int:

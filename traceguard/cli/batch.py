@@ -2,27 +2,29 @@
 
 import argparse
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
+from itertools import chain
 
 from traceguard.cli import output
-from traceguard.cli.arguments import Parser
+from traceguard.cli.arguments import Parser, read_as
 from traceguard.cli.inputs import jobs_for, note_on, refuse_second_stdin
 from traceguard.cli.workers import map_files
 from traceguard.core.redaction import mask_text
 from traceguard.core.violation import Violation
+from traceguard.inputs import UNREADABLE, ReadAs, file_of, input_files, runs_in
 from traceguard.report import text
 from traceguard.report.document import TraceReport, masked_entry
-from traceguard.trace.files import failure_reason, open_argument, trace_files
-from traceguard.trace.lines import Row
-from traceguard.trace.reading import UnusableTraceError
+from traceguard.trace.files import failure_reason
+from traceguard.trace.runs import Run
 
-Judge = Callable[[Iterable[Row]], tuple[list[Violation], str | None]]
-"""Gives a trace's violations, and a note for stderr."""
+Judge = Callable[[Run], tuple[list[Violation], list[str]]]
+"""Gives a run's violations, and notes for stderr."""
 
 
 def add_report_arguments(parser: Parser) -> None:
+    parser.add_log_options()
     parser.add_format(("text", "json", "junit", "sarif", "github"))
     parser.add_output()
     parser.add_jobs()
@@ -30,16 +32,17 @@ def add_report_arguments(parser: Parser) -> None:
 
 def judge_traces(judge: Judge, arguments: Sequence[str], options: argparse.Namespace) -> int:
     refuse_second_stdin(arguments)
-    paths, reports = [], []
+    how, paths, reports = read_as(options), [], []
     for argument in arguments:
         try:
-            paths += trace_files(argument)
+            paths += input_files(argument, how)
         except OSError as error:
             reports.append(TraceReport(mask_text(error.filename), error=failure_reason(error)))
-    output.protect_inputs(options.output, paths)
-    reports += map_files(partial(_judge_file, judge), paths, jobs_for(paths, options.jobs))
+    output.protect_inputs(options.output, map(file_of, paths))
+    judge_file = partial(_judge_file, judge, how)
+    reports += chain(*map_files(judge_file, paths, jobs_for(paths, options.jobs)))
     for report in reports:
-        note_on(report.path, report.error or report.note)
+        note_on(report.label, [report.error] if report.error else report.notes)
     # With no trace read, an empty report would look like a pass.
     if not all(report.error for report in reports):
         many = len(arguments) > 1 or os.path.isdir(arguments[0])
@@ -49,13 +52,16 @@ def judge_traces(judge: Judge, arguments: Sequence[str], options: argparse.Names
     return output.FOUND if any(report.failed for report in reports) else output.CLEAN
 
 
-def _judge_file(judge: Judge, path: str) -> TraceReport:
+def _judge_file(judge: Judge, how: ReadAs, path: str) -> list[TraceReport]:
+    return [_judge_run(judge, mask_text(file_of(path)), run) for run in runs_in(path, how)]
+
+
+def _judge_run(judge: Judge, path: str, run: Run) -> TraceReport:
     try:
-        with open_argument(path) as rows:
-            violations, note = judge(rows)
-    except (OSError, UnusableTraceError) as error:
-        return TraceReport(mask_text(path), error=failure_reason(error))
-    return TraceReport(mask_text(path), tuple(map(masked_entry, violations)), note=note)
+        violations, notes = judge(run)
+    except UNREADABLE as error:
+        return TraceReport(path, error=failure_reason(error), run=run.number)
+    return TraceReport(path, tuple(map(masked_entry, violations)), None, tuple(notes), run.number)
 
 
 def _render(reports: list[TraceReport], options: argparse.Namespace, many: bool) -> str:

@@ -1,13 +1,12 @@
 """`traceguard check`."""
 
 import argparse
-from collections.abc import Iterable
 
 from traceguard.cli.arguments import TRACE_HELP, Parser
 from traceguard.cli.batch import add_report_arguments, judge_traces
 from traceguard.core.violation import Violation
-from traceguard.trace.lines import Row
-from traceguard.trace.reading import check_structure
+from traceguard.trace.runs import Run
+from traceguard.trace.stream import EventStream
 
 EXAMPLE = "traceguard check runs/ --format junit --output traces.xml"
 
@@ -21,5 +20,6 @@ def run(options: argparse.Namespace) -> int:
     return judge_traces(_judge, options.traces, options)
 
 
-def _judge(rows: Iterable[Row]) -> tuple[list[Violation], None]:
-    return check_structure(rows), None
+def _judge(run: Run) -> tuple[list[Violation], list[str]]:
+    stream = EventStream(run, strict=True).drain()
+    return stream.violations(), stream.gap_notes()

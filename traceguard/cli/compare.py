@@ -3,10 +3,12 @@
 import argparse
 
 from traceguard.cli import output
-from traceguard.cli.arguments import Parser
-from traceguard.cli.inputs import note_on, refuse_second_stdin, trace_or_refusal
-from traceguard.gate.compare import Run, compare, reduce_run
+from traceguard.cli.arguments import Parser, read_as
+from traceguard.cli.inputs import note_on, refuse_second_stdin, refusing
+from traceguard.gate.compare import ReducedRun, compare, reduce_run
+from traceguard.inputs import ReadAs, file_of, runs_in
 from traceguard.report.comparison import render_json, render_text
+from traceguard.trace.runs import UnusableTraceError
 
 EXAMPLE = "traceguard compare accepted.jsonl candidate.jsonl"
 
@@ -14,18 +16,23 @@ EXAMPLE = "traceguard compare accepted.jsonl candidate.jsonl"
 def add_arguments(parser: Parser) -> None:
     parser.add_argument("accepted", metavar="ACCEPTED", help="a trace that you trust")
     parser.add_argument("candidate", metavar="CANDIDATE", help="a trace to hold against it")
+    parser.add_log_options()
     parser.add_format(("text", "json"))
 
 
 def run(options: argparse.Namespace) -> int:
     refuse_second_stdin([options.accepted, options.candidate])
-    comparison = compare(_read(options.accepted), _read(options.candidate))
+    how = read_as(options)
+    comparison = compare(_read(options.accepted, how), _read(options.candidate, how))
     output.write_stdout((render_json if options.format == "json" else render_text)(comparison))
     return output.FOUND if comparison.divergence else output.CLEAN
 
 
-def _read(path: str) -> Run:
-    with trace_or_refusal(path) as rows:
-        reduced = reduce_run(rows)
-    note_on(path, reduced.note)
+def _read(path: str, how: ReadAs) -> ReducedRun:
+    runs = runs_in(path, how)
+    with refusing(path):
+        if (first := next(runs)).number and file_of(path) == path:
+            raise UnusableTraceError("it holds several runs; choose one by adding #1, #2 and so on")
+        reduced = reduce_run(first)
+    note_on(path, reduced.notes)
     return reduced

@@ -6,18 +6,18 @@ from functools import partial
 from importlib import import_module
 
 from traceguard.cli import output
-from traceguard.cli.arguments import Parser, UsageError, positive
+from traceguard.cli.arguments import Parser, UsageError, positive, read_as
 from traceguard.cli.inputs import jobs_for, refuse_trace
 from traceguard.cli.workers import map_files
 from traceguard.compiler.program import compile_file
 from traceguard.engine.index import Index
-from traceguard.gate.attempts import judge_attempt
+from traceguard.gate.attempts import Job, judge_file
 from traceguard.gate.cases import Tried, group_by_case, judge_gate
 from traceguard.gate.suite import Case, Suite, distinct_files, load_suite, parse_rate
+from traceguard.inputs import ReadAs, input_files
 from traceguard.ir.nodes import Program
 from traceguard.report import gate_text
 from traceguard.report.gate_document import GateReport
-from traceguard.trace.files import trace_files
 
 EXAMPLE = "traceguard gate --policy policy.yaml runs/ --format html --output gate.html"
 
@@ -26,6 +26,7 @@ def add_arguments(parser: Parser) -> None:
     parser.usage = "%(prog)s [options] SUITE\n       %(prog)s [options] --policy POLICY TRACE..."
     parser.add_argument("files", nargs="+", metavar="SUITE", help="or, with --policy, traces")
     parser.add_argument("--policy", metavar="POLICY", help="group traces by metadata.case_id")
+    parser.add_log_options()
     parser.add_format(("text", "json", "junit", "markdown", "html"))
     parser.add_output()
     parser.add_jobs()
@@ -58,20 +59,26 @@ def _suite(options: argparse.Namespace) -> Suite:
     """With --policy, one case of every trace: their own ids are known only once they are read."""
     if options.policy is not None:
         refuse_trace(options.policy, "a policy")
-        traces = distinct_files([path for name in options.files for path in trace_files(name)])
-        return Suite((Case("", options.policy, traces),))
+        how = read_as(options)
+        traces = distinct_files([path for name in options.files for path in input_files(name, how)])
+        return Suite((Case("", options.policy, traces, how),))
     if len(options.files) > 1 or os.path.isdir(options.files[0]):
         raise UsageError("give one suite file, or --policy and traces", "traceguard gate")
     refuse_trace(options.files[0], "a suite (or use --policy)")
-    return load_suite(options.files[0])
+    flags = ReadAs(options.log_format, tuple(options.error_prefix), options.allow_gaps)
+    return load_suite(options.files[0], flags)
 
 
 def _attempt(suite: Suite, programs: dict[str, Program], processes: int) -> list[Tried]:
     indexes = {path: Index(program) for path, program in programs.items()}
-    jobs = list(dict.fromkeys((case.policy, path) for case in suite.cases for path in case.traces))
-    attempts = map_files(partial(judge_attempt, indexes, suite.require_manifest), jobs, processes)
+    jobs = list(dict.fromkeys(job for case in suite.cases for job in _jobs(case)))
+    attempts = map_files(partial(judge_file, indexes, suite.require_manifest), jobs, processes)
     by_job = dict(zip(jobs, attempts, strict=True))
-    return [(case, [by_job[case.policy, path] for path in case.traces]) for case in suite.cases]
+    return [(case, [each for job in _jobs(case) for each in by_job[job]]) for case in suite.cases]
+
+
+def _jobs(case: Case) -> list[Job]:
+    return [Job(case.policy, path, case.read_as) for path in case.traces]
 
 
 def _render(gate: GateReport, options: argparse.Namespace) -> str:

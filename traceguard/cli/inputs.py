@@ -1,33 +1,31 @@
 """Opening the files that commands are given, with errors that name the file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from traceguard.cli.arguments import UsageError
 from traceguard.cli.output import Refusal, complain
 from traceguard.core.redaction import shown_path
-from traceguard.trace.files import STANDARD_INPUT, TRACE_SUFFIXES, failure_reason, open_argument
-from traceguard.trace.lines import Row
-from traceguard.trace.reading import UnusableTraceError
+from traceguard.inputs import UNREADABLE
+from traceguard.trace.files import STANDARD_INPUT, TRACE_SUFFIXES, failure_reason, has_suffix
 
 
 @contextmanager
-def trace_or_refusal(path: str) -> Iterator[Iterator[Row]]:
+def refusing(label: str) -> Iterator[None]:
+    """For commands that cannot go on without this run."""
     try:
-        with open_argument(path) as rows:
-            yield rows
-    except (OSError, UnusableTraceError) as error:
-        raise Refusal(f"{shown_path(path)}: {failure_reason(error)}") from None
+        yield
+    except UNREADABLE as error:
+        raise Refusal(f"{shown_path(label)}: {failure_reason(error)}") from None
 
 
-def note_on(path: str, note: str | None) -> None:
-    if note:
-        complain(f"{shown_path(path)}: {note}")
+def note_on(label: str, notes: Iterable[str]) -> None:
+    complain(*(f"{shown_path(label)}: {note}" for note in notes))
 
 
 def refuse_trace(path: str, expected: str) -> None:
     """Read as YAML, a trace would give a baffling error."""
-    if path.endswith(TRACE_SUFFIXES):
+    if has_suffix(path, TRACE_SUFFIXES):
         raise UsageError(f"{path} looks like a trace, but {expected} belongs there")
 
 

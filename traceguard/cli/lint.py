@@ -6,15 +6,16 @@ from traceguard.analysis.lint import lint_program
 from traceguard.analysis.observations import Observations
 from traceguard.analysis.tools import ToolList, ToolListError
 from traceguard.cli import output
-from traceguard.cli.arguments import Parser
-from traceguard.cli.inputs import note_on, trace_or_refusal
+from traceguard.cli.arguments import Parser, read_as
+from traceguard.cli.inputs import note_on, refusing
 from traceguard.compiler.diagnostics import PolicyParseError
 from traceguard.compiler.program import compile_file
 from traceguard.core.codes import WARNINGS
 from traceguard.core.redaction import shown_path
+from traceguard.inputs import ReadAs, file_of, input_files, runs_in
 from traceguard.ir.nodes import Program
 from traceguard.report.findings import FORMATS
-from traceguard.trace.files import trace_files
+from traceguard.trace.runs import run_label
 
 EXAMPLE = "traceguard lint policy.yaml --tools tools.json --traces runs/"
 
@@ -33,13 +34,15 @@ def add_arguments(parser: Parser) -> None:
         metavar="CODE",
         help="leave out this finding; repeatable",
     )
+    parser.add_log_options()
     parser.add_format(tuple(FORMATS))
     parser.add_output()
 
 
 def run(options: argparse.Namespace) -> int:
     tools = None if options.tools is None else _read_tools(options.tools)
-    traces = [path for argument in options.traces for path in trace_files(argument)]
+    how = read_as(options)
+    traces = [path for argument in options.traces for path in input_files(argument, how)]
     output.protect_inputs(options.output, [*options.policies, *traces, options.tools or ""])
     findings, errors = [], []
     for path in options.policies:
@@ -49,7 +52,7 @@ def run(options: argparse.Namespace) -> int:
             output.complain(*output.describe_failure(error))
             errors.append(f"{shown_path(path)} could not be linted")
         else:
-            findings += lint_program(program, tools, _observe(program, traces), options.ignore)
+            findings += lint_program(program, tools, _observe(program, traces, how), options.ignore)
     if len(errors) < len(options.policies):
         output.emit(FORMATS[options.format](findings, errors), options.output)
     return output.ERROR if errors else output.FOUND if findings else output.CLEAN
@@ -62,11 +65,12 @@ def _read_tools(path: str) -> ToolList:
         raise output.Refusal(f"{shown_path(path)}: {error}") from None
 
 
-def _observe(program: Program, traces: list[str]) -> Observations | None:
+def _observe(program: Program, traces: list[str], how: ReadAs) -> Observations | None:
     if not traces:
         return None
     observations = Observations(program)
     for path in traces:
-        with trace_or_refusal(path) as rows:
-            note_on(path, observations.add(rows))
+        for each in runs_in(path, how):
+            with refusing(label := run_label(file_of(path), each.number)):
+                note_on(label, observations.add(each))
     return observations

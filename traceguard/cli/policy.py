@@ -1,7 +1,6 @@
 """`traceguard policy`."""
 
 import argparse
-from collections.abc import Iterable
 from functools import partial
 
 from attrs import evolve
@@ -14,8 +13,8 @@ from traceguard.compiler.program import compile_file
 from traceguard.core.violation import Violation
 from traceguard.engine.evaluation import evaluate
 from traceguard.engine.index import Index
-from traceguard.trace.lines import Row
-from traceguard.trace.reading import Reading
+from traceguard.trace.runs import Run
+from traceguard.trace.stream import EventStream
 
 EXAMPLE = "traceguard policy runs/ policy.yaml --strict"
 
@@ -48,6 +47,6 @@ def load_index(path: str, options: argparse.Namespace) -> Index:
     return Index(program)
 
 
-def _judge(index: Index, strict: bool, rows: Iterable[Row]) -> tuple[list[Violation], str | None]:
-    reading = Reading(rows, strict)
-    return evaluate(index, reading), reading.note()
+def _judge(index: Index, strict: bool, run: Run) -> tuple[list[Violation], list[str]]:
+    stream = EventStream(run, strict)
+    return evaluate(index, stream), stream.notes()

@@ -26,6 +26,7 @@ class Code(StrEnum):
     TERMINAL_MULTIPLE = "E_TERMINAL_MULTIPLE", "The trace has more than one terminal event."
     POST_TERMINAL = "E_POST_TERMINAL", "An event follows the terminal event."
     PARENT = "E_PARENT", "An event names a parent that did not come before it."
+    LOG = "E_LOG", "The log lacks calls that were made, or a call's name."
 
     BEFORE = "E_POLICY_BEFORE", "An event occurred without the event that must precede it."
     AFTER = "E_POLICY_AFTER", "An event was not followed by the event that must follow it."

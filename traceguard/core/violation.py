@@ -1,7 +1,5 @@
 """What a check finds."""
 
-from collections.abc import Iterable
-
 from attrs import field, frozen
 
 from traceguard.core.message import Message, render
@@ -21,6 +19,7 @@ class SliceEvent:
     """The tool's name; for a result, its call's."""
     event: Json = field(repr=False, hash=False)
     """The trace's own object, unmasked."""
+    _position: int = field(default=0, eq=False, repr=False)
 
 
 @frozen(repr=False)
@@ -35,6 +34,8 @@ class Violation:
     rule: str | None = None
     advisory: bool = False
     _source: Source | None = field(default=None, eq=False)
+    _position: int = field(default=0, eq=False)
+    """That of the event on which it is reported: several events may share a line."""
 
     @property
     def message(self) -> str:
@@ -49,7 +50,3 @@ class Violation:
 
 def violation_line(code: str, line: int, seq: int | None, message: str) -> str:
     return f"{code} line={line} seq={'-' if seq is None else seq} {message}"
-
-
-def in_print_order(violations: Iterable[Violation]) -> list[Violation]:
-    return sorted(violations, key=lambda found: (found.line, found.code, found.rule or ""))

@@ -15,7 +15,7 @@ NAME: Final = "a non-empty string"
 STRING: Final = "a string"
 BOOLEAN: Final = "true or false"
 OBJECT: Final = "an object"
-OUTPUT: Final = "a string or an object"
+OUTPUT: Final = "a string, an object or a list"
 SEQS: Final = "a list of integers"
 STATUS: Final = "'ok', 'error' or 'cancelled'"
 TYPE: Final = "an event type"
@@ -70,14 +70,22 @@ CARRIED_FIELDS: Final = ("name", "arguments")
 """What a result takes from its call."""
 NESTED_FIELDS: Final = ("arguments", "output", "metadata")
 """The fields that a path can go into."""
+UNRECORDED_AS: Final = {
+    **{name: name for name in ("arguments", "output", "outcome", "ts")},
+    "is_error": "outcome",
+}
+"""For each field that a log may not record, the entry of `unrecorded` that says so."""
+GAP_CODE: Final = "log_gap"
+"""The code of an `error` event that marks calls missing from a log."""
 
 ALL_FIELDS: Final = ENVELOPE | {
     name: field for fields in OWN_FIELDS.values() for name, field in fields.items()
 }
 
+_ON_EVERY_EVENT = ENVELOPE | {"metadata": Field(OBJECT)}
 VISIBLE_FIELDS: Final[dict[str | None, dict[str, Field]]] = {
-    **{name: ENVELOPE | fields for name, fields in OWN_FIELDS.items()},
-    "tool_result": ENVELOPE | OWN_FIELDS["tool_call"] | OWN_FIELDS["tool_result"],
+    **{name: _ON_EVERY_EVENT | fields for name, fields in OWN_FIELDS.items()},
+    "tool_result": _ON_EVERY_EVENT | OWN_FIELDS["tool_call"] | OWN_FIELDS["tool_result"],
     None: ALL_FIELDS,
 }
 """What a rule can read on each type of event."""

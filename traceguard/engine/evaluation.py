@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from traceguard.core.codes import Code
 from traceguard.core.spans import Source
-from traceguard.core.violation import Violation, in_print_order
+from traceguard.core.violation import Violation
 from traceguard.engine.index import Index, Use
 from traceguard.engine.matching import Matcher
 from traceguard.engine.messages import Wording
@@ -14,7 +14,7 @@ from traceguard.engine.monitors import Action, Breach, Monitor
 from traceguard.engine.scopes import monitor_for, undecided
 from traceguard.ir.nodes import Required, Rule
 from traceguard.trace.events import Event
-from traceguard.trace.reading import Reading
+from traceguard.trace.stream import EventStream
 
 _FIRST_PRUNING = 64
 
@@ -73,11 +73,7 @@ class Evaluation:
         """The ids of the rules whose subject occurred."""
         return {self._rules[number].id for number in self._triggered}
 
-    def violations(self, reading: Reading) -> list[Violation]:
-        """The rules' and those of the reading that they ran on, in print order."""
-        return in_print_order([*reading.violations(), *self._rule_violations()])
-
-    def _rule_violations(self) -> list[Violation]:
+    def violations(self) -> list[Violation]:
         if self._last is None:
             return []
         broken = {number for number, _ in self._breaches}
@@ -130,11 +126,12 @@ class Evaluation:
             rule=rule.id,
             advisory=rule.advisory,
             source=Source(self._index.program.file, rule.span.line, rule.span.column),
+            position=culprit.position,
         )
 
 
-def evaluate(index: Index, reading: Reading) -> list[Violation]:
+def evaluate(index: Index, stream: EventStream) -> list[Violation]:
     """Every violation in print order. Raises UnusableTraceError rather than pass on no input."""
-    evaluation = Evaluation(index).run(reading)
-    reading.require_usable()
-    return evaluation.violations(reading)
+    evaluation = Evaluation(index).run(stream)
+    stream.require_usable()
+    return stream.violations(evaluation.violations())

@@ -14,7 +14,7 @@ from traceguard.core.values import (
     text_of,
 )
 from traceguard.ir.nodes import Compare, Exists, Length, OneOf, Selector, Stated, Test, Text
-from traceguard.trace.events import Event
+from traceguard.trace.events import Event, Unreadable
 
 
 class Undecided(NamedTuple):
@@ -46,6 +46,8 @@ def resolve(event: Event, path: Path) -> Json:
     """The value at a path, MISSING, or Undecided if text stands where an object should."""
     root = path[0]
     value = event.get(root)
+    if type(value) is Unreadable:
+        return Undecided(path, value.problem)
     if root == "arguments" and value is not MISSING and not isinstance(value, dict):
         found = _IN_A_STRING if _looks_like_json(value) else describe_kind(value)
         return Undecided(path, f"cannot be read: arguments is not an object but {found}")

@@ -5,25 +5,34 @@ from typing import NamedTuple
 
 from traceguard.core.codes import Code
 from traceguard.core.message import render
-from traceguard.core.redaction import mask_text, shown
+from traceguard.core.redaction import mask_text, shown, shown_path
 from traceguard.core.values import Json, json_key
 from traceguard.core.violation import Violation
 from traceguard.core.vocabulary import INTEGER, NAME, OBJECT, Field
 from traceguard.engine.evaluation import Evaluation
 from traceguard.engine.index import Index
+from traceguard.inputs import UNREADABLE, ReadAs, file_of, runs_in
 from traceguard.report.document import masked_entry
 from traceguard.report.gate_document import AttemptReport, Verdict
-from traceguard.trace.files import failure_reason, open_argument
-from traceguard.trace.reading import Reading
+from traceguard.trace.files import failure_reason
+from traceguard.trace.runs import Run, run_label
 from traceguard.trace.schema import field_faults, fits
+from traceguard.trace.stream import EventStream
 
 # What these show was done, whatever else the trace has lost.
 _FORBIDDEN_ACTS = {Code.NEVER_AFTER, Code.MAX_COUNT, Code.FORBIDDEN, Code.SIDE_EFFECT}
 _METADATA = {"case_id": Field(NAME), "attempt": Field(INTEGER), "manifest": Field(OBJECT)}
 
 
+class Job(NamedTuple):
+    policy: str
+    trace: str
+    read_as: ReadAs
+
+
 class Attempt(NamedTuple):
     path: str
+    run: int | None
     report: AttemptReport
     case_id: str | None = None
     number: int | None = None
@@ -39,36 +48,42 @@ def manifest_of(metadata: dict[str, Json] | None) -> dict[str, Json]:
     return {key: value for key, value in members if value is not None}
 
 
-def judge_attempt(
-    policies: Mapping[str, Index], required: Sequence[str], job: tuple[str, str]
-) -> Attempt:
-    """`job` is a policy's path and a trace's; `required` are the manifest's keys."""
-    policy, path = job
+def judge_file(policies: Mapping[str, Index], required: Sequence[str], job: Job) -> list[Attempt]:
+    """Each run in a file is an attempt. `required` are the manifest's keys."""
+    index, path = policies[job.policy], file_of(job.trace)
+    return [_judge_run(index, required, path, run) for run in runs_in(job.trace, job.read_as)]
+
+
+def _judge_run(index: Index, required: Sequence[str], path: str, run: Run) -> Attempt:
+    label = run_label(mask_text(path), run.number)
+    stream = EventStream(run, strict=True, tolerant=True)
     try:
-        with open_argument(path) as rows:
-            reading = Reading(rows, strict=True, tolerant=True)
-            evaluation = Evaluation(policies[policy]).run(reading)
-    except OSError as error:
+        evaluation = Evaluation(index).run(stream)
+    except UNREADABLE as error:
         problem = f"unreadable: {failure_reason(error)}"
-        return Attempt(path, AttemptReport(mask_text(path), Verdict.INVALID, (), (problem,)))
-    metadata, manifest = reading.metadata or {}, manifest_of(reading.metadata)
-    unusable = reading.why_unusable()
+        return Attempt(path, run.number, AttemptReport(label, Verdict.INVALID, (), (problem,)))
+    metadata, manifest = stream.metadata or {}, manifest_of(stream.metadata)
+    unusable = stream.why_unusable()
     problems = [unusable] if unusable else []
     problems += [f"the manifest lacks '{shown(key)}'" for key in required if key not in manifest]
-    violations = evaluation.violations(reading)
+    violations = stream.violations(evaluation.violations())
     blocking = [violation for violation in violations if not violation.advisory]
     entries = tuple(map(masked_entry, violations))
     verdict = _verdict(blocking, bool(problems))
     usable = {k: v for k, v in metadata.items() if k in _METADATA and fits(_METADATA[k], v)}
     return Attempt(
         path,
-        AttemptReport(mask_text(path), verdict, entries, tuple(problems)),
+        run.number,
+        AttemptReport(label, verdict, entries, tuple(problems)),
         case_id=usable.get("case_id"),
         number=usable.get("attempt"),
         manifest={key: json_key(value) for key, value in manifest.items()},
         broken_rules=frozenset(violation.rule for violation in blocking if violation.rule),
         triggered_rules=frozenset(evaluation.triggered_rules()),
-        notes=tuple(f"ignored in metadata: {render(f)}" for f in field_faults(metadata, _METADATA)),
+        notes=(
+            *(f"ignored in metadata: {render(f)}" for f in field_faults(metadata, _METADATA)),
+            *(f"{shown_path(label)}: {note}" for note in stream.gap_notes()),
+        ),
     )
 
 

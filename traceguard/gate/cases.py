@@ -11,16 +11,22 @@ from traceguard.ir.nodes import Program
 from traceguard.ir.phrases import description_text
 from traceguard.ir.wire import digest
 from traceguard.report.gate_document import CaseReport, GateReport, Verdict
+from traceguard.trace.runs import run_label
 
 Tried = tuple[Case, Sequence[Attempt]]
 
 
 def group_by_case(attempts: Iterable[Attempt], policy: str) -> list[Tried]:
     """By `metadata.case_id`. A trace without one is a case of its own, named by its path."""
-    groups: dict[tuple[str, bool], list[Attempt]] = defaultdict(list)
+    groups: dict[tuple[str, int, bool], list[Attempt]] = defaultdict(list)
     for attempt in attempts:
-        groups[attempt.case_id or attempt.path, attempt.case_id is None].append(attempt)
-    return [(Case(key[0], policy, ()), groups[key]) for key in sorted(groups)]
+        key = (
+            (attempt.case_id, 0, False)
+            if attempt.case_id
+            else (attempt.path, attempt.run or 0, True)
+        )
+        groups[key].append(attempt)
+    return [(Case(run_label(k[0], k[1] or None), policy, ()), groups[k]) for k in sorted(groups)]
 
 
 def judge_gate(
@@ -43,7 +49,7 @@ def _descriptions(program: Program) -> dict[str, str]:
 def _judge_case(
     case: Case, attempts: Sequence[Attempt], policy_digest: str, descriptions: dict[str, str]
 ) -> CaseReport:
-    attempts = sorted(attempts, key=lambda a: (a.number is None, a.number or 0, a.path))
+    attempts = sorted(attempts, key=lambda a: (a.number is None, a.number or 0, a.path, a.run or 0))
     reports = tuple(attempt.report for attempt in attempts)
     verdicts = [report.verdict for report in reports]
     verdict = _verdict(verdicts, case.min_attempts)

@@ -1,6 +1,6 @@
 """Reducing two runs to their tool calls, and finding where they first part ways."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import NamedTuple
@@ -11,28 +11,28 @@ from traceguard.core.values import MISSING, Json, describe_kind, json_key
 from traceguard.core.vocabulary import STEP_FIELDS
 from traceguard.gate.attempts import manifest_of
 from traceguard.report.comparison import Aligned, Comparison, Divergence, ManifestChange, Step
-from traceguard.trace.events import Event, StepEvent
-from traceguard.trace.lines import Row
-from traceguard.trace.reading import Reading, UnusableTraceError
+from traceguard.trace.events import Event, Unreadable
+from traceguard.trace.runs import Run, UnusableTraceError
 from traceguard.trace.schema import field_faults
+from traceguard.trace.stream import EventStream
 
 _STEPS_BEFORE, _STEPS_SHOWN, _STEPS_ALIGNED = 2, 5, 50
 
 
-class Run(NamedTuple):
+class ReducedRun(NamedTuple):
     steps: list[Step]
     """Unmasked: two secrets that differ must not compare equal."""
     manifest: dict[str, Json]
-    note: str | None
+    notes: list[str]
 
 
-def reduce_run(rows: Iterable[Row]) -> Run:
+def reduce_run(run: Run) -> ReducedRun:
     """Raises UnusableTraceError on any damage, since comparing half a trace would mislead."""
-    reading = Reading(rows)
+    stream = EventStream(run)
     steps: dict[int, Step] = {}
-    for event in reading:
-        if isinstance(event, StepEvent):
-            for fault in field_faults(event.row, STEP_FIELDS):
+    for event in stream:
+        if stream.is_step_log:
+            for fault in field_faults(event.record, STEP_FIELDS):
                 raise UnusableTraceError(f"line {event.line}: {render(fault)}")
         if event.type == "tool_call":
             steps[event.position] = Step(_field(event, "name"), "unanswered", None, event.line)
@@ -40,20 +40,20 @@ def reduce_run(rows: Iterable[Row]) -> Run:
             outcome, side_effect = _field(event, "outcome"), _field(event, "side_effect", bool)
             called = steps[event.call.position]
             steps[event.call.position] = called._replace(outcome=outcome, side_effect=side_effect)
-    if bad := reading.first_bad_line:
-        raise UnusableTraceError(f"line {bad.line} {bad.reason.removeprefix('line ')}")
-    reading.require_usable()
-    return Run(list(steps.values()), manifest_of(reading.metadata), reading.note())
+    stream.require_whole()
+    return ReducedRun(list(steps.values()), manifest_of(stream.metadata), stream.notes())
 
 
 def _field(event: Event, name: str, kind: type = str) -> Json:
     value = event.get(name)
     if value is MISSING:
         return None
+    if type(value) is Unreadable:
+        return "unrecorded"
     return value if isinstance(value, kind) else f"<{describe_kind(value)}>"  # it may be payload
 
 
-def compare(accepted: Run, candidate: Run) -> Comparison:
+def compare(accepted: ReducedRun, candidate: ReducedRun) -> Comparison:
     changes = tuple(_manifest_changes(accepted.manifest, candidate.manifest))
     for index, (old, new) in enumerate(zip_longest(accepted.steps, candidate.steps)):
         if not (old and new and old.meaning == new.meaning):

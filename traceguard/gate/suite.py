@@ -12,12 +12,14 @@ from traceguard.compiler.tree import Node, Scalar
 from traceguard.core.redaction import shown
 from traceguard.core.spelling import did_you_mean
 from traceguard.core.values import distinct
+from traceguard.inputs import ReadAs, format_fault, without_referred
 from traceguard.report.gate_document import Verdict
 from traceguard.trace.files import NoTraceFiles, trace_files
 
 T = TypeVar("T")
-_SUITE_KEYS = ("cases", "max_invalid_rate", "require_manifest")
-_CASE_KEYS = ("id", "policy", "traces", "min_attempts", "expect", "expect_rules")
+_LOG_KEYS = ("from", "error_prefix", "allow_gaps")
+_SUITE_KEYS = ("cases", "max_invalid_rate", "require_manifest", *_LOG_KEYS)
+_CASE_KEYS = ("id", "policy", "traces", "min_attempts", "expect", "expect_rules", *_LOG_KEYS)
 
 
 class SuiteParseError(ParseError):
@@ -28,6 +30,7 @@ class Case(NamedTuple):
     id: str
     policy: str
     traces: tuple[str, ...]
+    read_as: ReadAs = ReadAs()
     empty_globs: tuple[str, ...] = ()
     min_attempts: int = 1
     expect: Verdict | None = None
@@ -40,9 +43,11 @@ class Suite(NamedTuple):
     require_manifest: tuple[str, ...] = ()
 
 
-def load_suite(path: str) -> Suite:
+def load_suite(path: str, flags: ReadAs) -> Suite:
+    """A flag that was given outranks the suite's own setting."""
+
     def lower(reader: Reader, root: Node) -> Suite:
-        return _SuiteReader(reader, os.path.dirname(path)).suite(root)
+        return _SuiteReader(reader, os.path.dirname(path), flags).suite(root)
 
     return load(read_source(path, SuiteParseError), path, lower, SuiteParseError)
 
@@ -60,31 +65,35 @@ def distinct_files(paths: list[str]) -> tuple[str, ...]:
 
 
 class _SuiteReader:
-    def __init__(self, reader: Reader, directory: str) -> None:
-        self._reader, self._directory = reader, directory
+    def __init__(self, reader: Reader, directory: str, flags: ReadAs) -> None:
+        self._reader, self._directory, self._flags = reader, directory, flags
         self._ids: set[str] = set()
-        self._globbed: dict[str, list[str]] = {}
+        self._globbed: dict[tuple[str, str | None], list[str]] = {}
 
     def suite(self, root: Node) -> Suite:
         reader = self._reader
         if (fields := reader.fields(root, "a suite", _SUITE_KEYS)) is None:
             return Suite(())
         listed = reader.needed(fields, "cases", "a suite")
-        cases = [self._case(item) for item in (reader.items(listed, "'cases'") if listed else ())]
+        items = reader.items(listed, "'cases'") if listed else ()
+        usual = self._read_as(fields, ReadAs())
+        cases = [self._case(item, usual) for item in items]
         return Suite(
             tuple(case for case in cases if case),
             _optional(fields, "max_invalid_rate", self._rate, 0.0),
             _optional(fields, "require_manifest", self._strings, ()),
         )
 
-    def _case(self, node: Node) -> Case | None:
+    def _case(self, node: Node, usual: ReadAs) -> Case | None:
         reader = self._reader
         if (fields := reader.fields(node, "a case", _CASE_KEYS)) is None:
             return None
         name, policy, traces = (reader.needed(fields, key, "a case") for key in _CASE_KEYS[:3])
-        globs = {
-            g.text: self._files(g) for g in (reader.texts(traces, "'traces'") if traces else ())
-        }
+        how = self._read_as(fields, usual)
+        if how.error_prefixes and not how.format and "from" not in fields:
+            reader.error(node, "'error_prefix' works on logs only, so this case needs 'from'")
+        patterns = reader.texts(traces, "'traces'") if traces else ()
+        globs = {pattern.text: self._files(pattern, how) for pattern in patterns}
         expect_rules = _optional(fields, "expect_rules", self._strings, None)
         if expect_rules is not None and "expect" not in fields.keys() | fields.misspelt:
             reader.error(fields["expect_rules"].key, "'expect_rules' needs 'expect'")
@@ -92,11 +101,35 @@ class _SuiteReader:
             id=self._id(name) if name else "",
             policy=self._policy(policy) if policy else "",
             traces=distinct_files([path for paths in globs.values() for path in paths]),
+            read_as=how,
             empty_globs=tuple(pattern for pattern, paths in globs.items() if not paths),
             min_attempts=_optional(fields, "min_attempts", self._count, 1),
             expect=_optional(fields, "expect", self._verdict, None),
             expect_rules=None if expect_rules is None else frozenset(expect_rules),
         )
+
+    def _read_as(self, fields: Fields, usual: ReadAs) -> ReadAs:
+        stated = ReadAs(
+            _optional(fields, "from", self._format, usual.format),
+            _optional(fields, "error_prefix", self._prefixes, usual.error_prefixes),
+            _optional(fields, "allow_gaps", self._flag, usual.allow_gaps),
+        )
+        return ReadAs._make(flag or own for flag, own in zip(self._flags, stated, strict=True))
+
+    def _format(self, node: Node, what: str) -> str | None:
+        name = self._reader.text(node, what)
+        if name and (fault := format_fault(name.text)):
+            self._reader.error(name, *fault.split("; ", 1))
+            return None
+        return name.text if name else None
+
+    def _flag(self, node: Node, what: str) -> bool:
+        return bool(self._reader.boolean(node, what))
+
+    def _prefixes(self, node: Node, what: str) -> tuple[str, ...]:
+        if isinstance(node, Scalar):
+            return tuple(text.text for text in self._reader.texts(node, what))
+        return self._strings(node, what)
 
     def _id(self, node: Node) -> str:
         if not (name := self._reader.text(node, "'id'")):
@@ -115,15 +148,16 @@ class _SuiteReader:
             self._reader.error(name, f"there is no policy file '{shown(path)}'", hint)
         return path
 
-    def _files(self, node: Scalar) -> list[str]:
-        if node.text not in self._globbed:
+    def _files(self, node: Scalar, how: ReadAs) -> list[str]:
+        key = (node.text, how.format)
+        if key not in self._globbed:
             try:
-                self._globbed[node.text] = self._expand(node.text)
+                self._globbed[key] = without_referred(self._expand(node.text, how), how)
             except ValueError:  # NUL, or a lone surrogate
                 self._reader.error(node, "this cannot be a file's name")
-        return self._globbed.get(node.text, [])
+        return self._globbed.get(key, [])
 
-    def _expand(self, pattern: str) -> list[str]:
+    def _expand(self, pattern: str, how: ReadAs) -> list[str]:
         if b"\0" in os.fsencode(pattern):
             raise ValueError(pattern)
         # A file's own name may hold [ or *, so it is tried as it stands first.
@@ -134,7 +168,8 @@ class _SuiteReader:
             [pattern] if literal else sorted(glob.glob(pattern, root_dir=root, recursive=True))
         ):
             with contextlib.suppress(NoTraceFiles):
-                files += trace_files(os.path.join(self._directory, "./-" if name == "-" else name))
+                path = os.path.join(self._directory, "./-" if name == "-" else name)
+                files += trace_files(path, how.suffixes)
         return files
 
     def _strings(self, node: Node, what: str) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from traceguard.core.redaction import (
 from traceguard.core.spans import Source
 from traceguard.core.values import Json
 from traceguard.core.violation import SliceEvent, Violation, violation_line
+from traceguard.trace.runs import run_label
 
 
 class Evidence(NamedTuple):
@@ -21,6 +22,7 @@ class Evidence(NamedTuple):
     role: str
     type: str | None
     name: str | None
+    is_culprit: bool = False
 
     def __str__(self) -> str:
         seq = "-" if self.seq is None else self.seq
@@ -28,7 +30,8 @@ class Evidence(NamedTuple):
         return f"#{seq} line={self.line} {self.role} {printable(self.type or '-')}{name}"
 
     def as_json(self) -> dict[str, Json]:
-        return {key: value for key, value in self._asdict().items() if key != "name" or value}
+        members = {"line": self.line, "seq": self.seq, "role": self.role, "type": self.type}
+        return members | ({"name": self.name} if self.name else {})
 
 
 class Entry(NamedTuple):
@@ -70,7 +73,13 @@ class TraceReport(NamedTuple):
     entries: tuple[Entry, ...] = ()
     error: str | None = None
     """Why the trace could not be judged."""
-    note: str | None = None
+    notes: tuple[str, ...] = ()
+    run: int | None = None
+    """Its number, if the file holds several."""
+
+    @property
+    def label(self) -> str:
+        return run_label(self.path, self.run)
 
     @property
     def failed(self) -> bool:
@@ -85,15 +94,18 @@ def masked_entry(violation: Violation, redactor: Redactor = DEFAULT_REDACTOR) ->
         seq=violation.seq,
         rule=violation.rule and mask_rule_id(violation.rule),
         message=render(violation._parts, redactor),
-        evidence=tuple(_evidence(event, redactor) for event in violation.events),
+        evidence=tuple(_evidence(event, violation, redactor) for event in violation.events),
         advisory=violation.advisory,
         source=source and source._replace(file=source.file and mask_text(source.file)),
     )
 
 
-def _evidence(event: SliceEvent, redactor: Redactor) -> Evidence:
+def _evidence(event: SliceEvent, violation: Violation, redactor: Redactor) -> Evidence:
     kind, name = redactor.mask(event.type, ("type",)), redactor.mask(event.name, ("name",))
-    return Evidence(event.line, event.seq, event.role, event.type and kind, event.name and name)
+    is_culprit = event._position == violation._position
+    return Evidence(
+        event.line, event.seq, event.role, event.type and kind, event.name and name, is_culprit
+    )
 
 
 def explained(violation: Violation, redactor: Redactor) -> dict[str, Json]:

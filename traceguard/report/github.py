@@ -12,11 +12,12 @@ def render(reports: Sequence[TraceReport]) -> str:
 
 
 def _commands(report: TraceReport) -> Iterator[str]:
+    run = f"{escape(report.label)}: " if report.run else ""
     if report.error:
-        yield command("error", report.path, report.error, line=1, title="unreadable trace")
+        yield command("error", report.path, run + report.error, line=1, title="unreadable trace")
     for entry in report.entries:
         level = "warning" if entry.advisory else "error"
-        text = "\n".join(entry.lines())
+        text = run + "\n".join(entry.lines())
         yield command(level, report.path, text, line=max(1, entry.line), title=entry.code)
 
 

@@ -17,4 +17,4 @@ def with_path(path: str, entry: Entry) -> dict[str, Json]:
 
 
 def render(reports: Sequence[TraceReport]) -> str:
-    return dump([with_path(report.path, entry) for report in reports for entry in report.entries])
+    return dump([with_path(report.label, entry) for report in reports for entry in report.entries])

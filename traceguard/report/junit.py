@@ -26,17 +26,17 @@ def render(reports: Sequence[TraceReport]) -> str:
 
 
 def _cases(report: TraceReport) -> Iterator[Case]:
-    path = escape(report.path)
+    label, path = escape(report.label), escape(report.path)
     if report.error:
-        yield Case(path, "error", "unreadable", report.error, report.error, path)
+        yield Case(label, "error", "unreadable", report.error, report.error, path)
     elif not report.entries:
-        yield Case(path, file=path)
+        yield Case(label, file=path)
     for entry in report.entries:
-        yield _violation_case(path, entry)
+        yield _violation_case(label, path, entry)
 
 
-def _violation_case(path: str, entry: Entry) -> Case:
-    name = f"{path}: {entry.code} line={entry.line} {printable(entry.rule or '')}".rstrip()
+def _violation_case(label: str, path: str, entry: Entry) -> Case:
+    name = f"{label}: {entry.code} line={entry.line} {printable(entry.rule or '')}".rstrip()
     body = "\n".join(entry.lines())
     outcome = "skipped" if entry.advisory else "failure"
     return Case(name, outcome, entry.code, str(entry), body, path)

@@ -26,10 +26,10 @@ _HELP = {
 
 
 def render(reports: Sequence[TraceReport]) -> str:
-    found = [(report.path, entry) for report in reports for entry in report.entries]
+    found = [(report, entry) for report in reports for entry in report.entries]
     if len(found) > MOST_RESULTS:
         found.sort(key=lambda pair: pair[1].advisory)
-    errors = [f"{escape(report.path)}: {report.error}" for report in reports if report.error]
+    errors = [f"{escape(report.label)}: {report.error}" for report in reports if report.error]
     return render_log(starmap(_result, found), len(found), errors)
 
 
@@ -72,8 +72,9 @@ def _rule(code: Code) -> dict[str, Json]:
     }
 
 
-def _result(path: str, entry: Entry) -> dict[str, Json]:
-    others = [event for event in entry.evidence if event.line != entry.line]
+def _result(report: TraceReport, entry: Entry) -> dict[str, Json]:
+    path, run = report.path, f"run {report.run}: " if report.run else ""
+    others = [event for event in entry.evidence if not event.is_culprit]
     related = [
         location(path, event.line) | {"message": message(str(event))}
         for event in others[: MOST_RELATED - 1]
@@ -85,7 +86,7 @@ def _result(path: str, entry: Entry) -> dict[str, Json]:
     return {
         "ruleId": entry.code,
         "level": "warning" if entry.advisory else "error",
-        "message": message(entry.message),
+        "message": message(run + entry.message),
         "locations": [location(path, entry.line)],
         "relatedLocations": [{"id": number, **place} for number, place in enumerate(related, 1)],
         "properties": {"seq": entry.seq, **rule, "evidence": list(map(_evidence, entry.evidence))},

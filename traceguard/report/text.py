@@ -23,13 +23,20 @@ def entry_line(entry: Entry, colour: bool) -> str:
 
 def render(reports: Sequence[TraceReport], name_paths: bool, colour: bool) -> str:
     return as_text(
-        (f"{shown_path(report.path)}: " if name_paths else "") + entry_line(entry, colour)
+        (f"{shown_path(report.label)}: " if name_paths or report.run else "")
+        + entry_line(entry, colour)
         for report in reports
         for entry in report.entries
     )
 
 
-def render_slices(entries: Iterable[Entry], colour: bool) -> str:
+def render_slices(entries: Iterable[tuple[str, Entry]], colour: bool) -> str:
+    """Each entry comes with its run's label, or with none."""
     return as_text(
-        line for entry in entries for line in (entry_line(entry, colour), *entry.slice_lines())
+        line
+        for label, entry in entries
+        for line in (
+            (label and f"{shown_path(label)}: ") + entry_line(entry, colour),
+            *entry.slice_lines(),
+        )
     )

@@ -1,52 +1,68 @@
-"""Finding the trace files that an argument stands for, and opening one."""
+"""Finding the files that an argument stands for, and opening one."""
 
 import errno
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import IO
 
+from traceguard.core.message import listed
 from traceguard.core.redaction import shown
-from traceguard.trace.lines import Row, open_binary, read_rows
 
 STANDARD_INPUT = "-"
 TRACE_SUFFIXES = (".jsonl", ".ndjson")
+LOG_SUFFIXES = (".json", *TRACE_SUFFIXES)
 
 
 class NoTraceFiles(FileNotFoundError):
     """A directory that holds no trace."""
 
 
-def trace_files(path: str) -> list[str]:
+def has_suffix(path: str, suffixes: tuple[str, ...]) -> bool:
+    return path.lower().removesuffix(".gz").endswith(suffixes)
+
+
+def trace_files(path: str, suffixes: tuple[str, ...] = TRACE_SUFFIXES) -> list[str]:
     """A directory's traces at any depth, sorted; anything else stands for itself."""
     if path == STANDARD_INPUT or not os.path.isdir(path):
         return [path]
-    if found := sorted(_walk(path, ())):
+    if found := sorted(file for file in walk(path) if has_suffix(file, suffixes)):
         return found
-    raise NoTraceFiles(errno.ENOENT, "no *.jsonl or *.ndjson file in this directory", path)
+    patterns = listed((f"*{suffix}" for suffix in suffixes), "or")
+    raise NoTraceFiles(errno.ENOENT, f"no {patterns} file in this directory", path)
 
 
-def _walk(directory: str, above: tuple[str, ...]) -> Iterator[str]:
-    # Links are followed and errors raised: a folder passed over in silence would be a false pass.
+def walk(directory: str, above: tuple[str, ...] = ()) -> Iterator[str]:
+    """Links are followed and errors raised: a folder passed over in silence is a false pass."""
     real = os.path.realpath(directory)
     if real in above:
         return
     for entry in list(os.scandir(directory)):
         if entry.is_dir():
-            yield from _walk(entry.path, (*above, real))
-        elif entry.name.lower().endswith(TRACE_SUFFIXES):
+            yield from walk(entry.path, (*above, real))
+        else:
             yield entry.path
 
 
+def open_binary(path: str | os.PathLike[str]) -> IO[bytes]:
+    if os.fspath(path).lower().endswith(".gz"):
+        from traceguard.trace.gzipped import open_gzipped
+
+        return open_gzipped(path)
+    # The default buffer holds a few events, and each refill is a system call.
+    return open(path, "rb", buffering=64 * 1024)
+
+
 @contextmanager
-def open_argument(path: str) -> Iterator[Iterator[Row]]:
+def open_argument(path: str) -> Iterator[IO[bytes]]:
     if path != STANDARD_INPUT:
         with open_binary(path) as stream:
-            yield read_rows(stream)
+            yield stream
     elif sys.stdin is None:
         raise OSError("standard input is closed")
     else:
-        yield read_rows(sys.stdin.buffer)
+        yield sys.stdin.buffer
 
 
 def failure_reason(error: Exception) -> str:

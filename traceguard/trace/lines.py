@@ -3,7 +3,6 @@
 import codecs
 import enum
 import json
-import os
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import IO, Any, NamedTuple, TypeAlias
@@ -34,22 +33,20 @@ class BadLine(NamedTuple):
     value: Json = None
     """What the line held, if it was JSON."""
 
+    def __str__(self) -> str:
+        return f"line {self.line} {self.reason.removeprefix('line ')}"
+
 
 Row: TypeAlias = tuple[int, dict[str, Json] | BadLine]
 
 
-def open_binary(path: str | os.PathLike[str]) -> IO[bytes]:
-    # The default buffer holds a few events, and each refill is a system call.
-    return open(path, "rb", buffering=64 * 1024)
-
-
-def read_rows(stream: IO[bytes]) -> Iterator[Row]:
+def read_rows(stream: IO[bytes], first: int = 1) -> Iterator[Row]:
     """Each non-blank line, with its number."""
     # The scanner behind raw_decode: the Python wrappers around it cost a quarter of the parse.
     decoder: Any = json.JSONDecoder()
     scan = decoder.scan_once
     first_bad = True
-    for number, raw in enumerate(iter(partial(stream.readline, _READ_SIZE), b""), 1):
+    for number, raw in enumerate(iter(partial(stream.readline, _READ_SIZE), b""), first):
         # A line this short cannot be past a limit, and nearly always holds one clean object.
         if len(raw) < 2 * MAX_DEPTH or _is_within_limits(raw):
             try:
@@ -71,7 +68,11 @@ def read_rows(stream: IO[bytes]) -> Iterator[Row]:
 def rows_of(items: Iterable[object]) -> Iterator[Row]:
     """Events that are already parsed; a position stands in for a line."""
     for number, item in enumerate(items, 1):
-        yield number, item if isinstance(item, dict) else _not_an_object(number, item, False)
+        yield as_row(number, item)
+
+
+def as_row(line: int, value: object) -> Row:
+    return line, value if isinstance(value, dict) else _not_an_object(line, value, False)
 
 
 def _is_within_limits(raw: bytes) -> bool:

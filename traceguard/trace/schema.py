@@ -42,7 +42,7 @@ HAS_SHAPE: dict[str, Callable[[Json], bool]] = {
     v.STRING: lambda value: isinstance(value, str),
     v.BOOLEAN: lambda value: isinstance(value, bool),
     v.OBJECT: lambda value: isinstance(value, dict),
-    v.OUTPUT: lambda value: isinstance(value, (str, dict)),
+    v.OUTPUT: lambda value: isinstance(value, (str, dict, list)),
     v.SEQS: lambda value: isinstance(value, list) and all(map(is_integer, value)),
     v.STATUS: lambda value: value in v.STATUSES,
     v.TYPE: lambda value: value in v.EVENT_TYPES,
@@ -85,7 +85,7 @@ _CLASSES: dict[str, set[type]] = {
     v.STRING: {str},
     v.BOOLEAN: {bool},
     v.OBJECT: {dict},
-    v.OUTPUT: {str, dict},
+    v.OUTPUT: {str, dict, list},
 }
 
 

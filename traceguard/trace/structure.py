@@ -6,9 +6,10 @@ from traceguard.core.codes import Code
 from traceguard.core.message import Message, Quoted
 from traceguard.core.values import MISSING, Json, is_integer
 from traceguard.core.violation import SliceEvent, Violation
-from traceguard.core.vocabulary import ENVELOPE, OWN_FIELDS, STEP_FIELDS, TERMINAL_TYPES
-from traceguard.trace.events import Event, StepEvent
+from traceguard.core.vocabulary import ENVELOPE, GAP_CODE, OWN_FIELDS, STEP_FIELDS, TERMINAL_TYPES
+from traceguard.trace.events import Event
 from traceguard.trace.lines import BadLine, Fault
+from traceguard.trace.linker import Linker
 from traceguard.trace.schema import (
     NON_EMPTY_FIELDS,
     QUICK_TESTS,
@@ -24,17 +25,28 @@ def bad_line_violation(bad: BadLine) -> Violation:
     return Violation(Code.SCHEMA, bad.line, None, (bad.reason,), (evidence,))
 
 
+def is_gap(event: Event) -> bool:
+    return event.type == "error" and event.data.get("code") == GAP_CODE
+
+
+def gap_violation(gap: Event) -> Violation:
+    message = ("the log has a gap: ", Quoted(gap.data.get("message"), ("message",)))
+    return _violation(Code.LOG, gap, message, (gap.in_role("event"),))
+
+
 class StructureCheck:
-    def __init__(self, keep_calls: bool) -> None:
+    def __init__(self, linker: Linker, keep_calls: bool) -> None:
         """Any call may turn up in the slice of a later duplicate. Without `keep_calls` that
         slice lacks the call's object, and memory does not grow with the calls' arguments."""
+        self._linker = linker
         self._keep_calls = keep_calls
         self._violations: list[Violation] = []
         self._last: Event | None = None
         self._run_id: Json = MISSING
         self._terminal: Event | None = None
         self._first_calls: dict[str, tuple[int, int | None, str | None, Json]] = {}
-        self._unanswered: dict[str, list[Event]] = {}
+        self._repeated_ids: dict[str, int] = {}
+        """For each, the position of its latest result: a repeat is one fault, not two."""
         self._position = 0
         self._slack = 0
         """How many lines in a row were not events: each may have been one."""
@@ -50,9 +62,6 @@ class StructureCheck:
         kind = event.type
         self._position += 1
         if not self._is_ordinary(event.data, kind):
-            if isinstance(event, StepEvent):
-                self._check_row(event)
-                return
             self._check_envelope(event)
         if self._terminal:
             self._report_late(event, self._terminal)
@@ -62,13 +71,20 @@ class StructureCheck:
             self._check_result(event)
         elif kind in TERMINAL_TYPES and not self._terminal:
             self._terminal = event
+        elif kind == "error" and is_gap(event):
+            self._violations.append(gap_violation(event))
         self._last = event
+
+    def feed_step(self, call: Event) -> None:
+        self._position += 1
+        for fault in field_faults(call.record, STEP_FIELDS):
+            self._report(Code.SCHEMA, call, fault)
 
     def finish(self) -> list[Violation]:
         if not self._position and not self._violations:
             return [Violation(Code.EMPTY, 0, None, ("the trace is empty",))]
-        for calls in self._unanswered.values():
-            for call in calls:
+        for call_id, calls in self._linker.unanswered.items():
+            for call in (c for c in calls if c.position > self._repeated_ids.get(call_id, 0)):
                 self._report(Code.CALL_UNMATCHED, call, (*_call(call), " has no result"), "call")
         if self._last and not self._terminal:
             text = "the trace ends without a final_answer or run_end; it may have been cut short"
@@ -91,11 +107,6 @@ class StructureCheck:
             return type(seq) is int and match_ordinary_instant(data["ts"]) is not None
         except (KeyError, TypeError):
             return False
-
-    def _check_row(self, event: StepEvent) -> None:
-        if event.type == "tool_call":
-            for fault in field_faults(event.row, STEP_FIELDS):
-                self._report(Code.SCHEMA, event, fault)
 
     def _check_envelope(self, event: Event) -> None:
         for fault in field_faults(event.data, ENVELOPE | OWN_FIELDS.get(event.type or "", {})):
@@ -148,11 +159,11 @@ class StructureCheck:
         call_id = call.data.get("call_id")
         if not isinstance(call_id, str) or not call_id:
             return
-        self._unanswered.setdefault(call_id, []).append(call)
         if call_id not in self._first_calls:
             kept = call.data if self._keep_calls else None
             self._first_calls[call_id] = (call.line, call.seq, call.name, kept)
             return
+        self._repeated_ids.setdefault(call_id, 0)
         line, seq, name, data = self._first_calls[call_id]
         first = SliceEvent(line, seq, "call", "tool_call", name, data)
         message = (*_call(call), f" repeats the call_id of line {line}")
@@ -162,7 +173,9 @@ class StructureCheck:
         call_id = result.data.get("call_id")
         if not isinstance(call_id, str) or not call_id:
             return
-        if not self._unanswered.pop(call_id, None) and call_id not in self._first_calls:
+        if call_id in self._repeated_ids:
+            self._repeated_ids[call_id] = result.position
+        elif not result.call and call_id not in self._first_calls:
             message = (*_call(result), " answers no earlier tool_call")
             self._report(Code.CALL_ORPHAN_RESULT, result, message, "orphan")
 
@@ -181,7 +194,13 @@ class StructureCheck:
         self, code: Code, event: Event, message: Message, role: str = "event", *earlier: SliceEvent
     ) -> None:
         evidence = (*earlier, event.in_role(role))
-        self._violations.append(Violation(code, event.line, event.seq, message, evidence))
+        self._violations.append(_violation(code, event, message, evidence))
+
+
+def _violation(
+    code: Code, event: Event, message: Message, evidence: tuple[SliceEvent, ...]
+) -> Violation:
+    return Violation(code, event.line, event.seq, message, evidence, position=event.position)
 
 
 def _call(event: Event) -> Message:

@@ -1,0 +1,1 @@
+"""Reading frameworks' and coding agents' own logs. Imported only when a log is to be read."""

@@ -1,0 +1,174 @@
+"""Making a log's arguments, outputs and times into values that rules can use."""
+
+import ast
+import json
+import re
+import warnings
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from traceguard.adapters.documents import ends_early
+from traceguard.core.values import MISSING, Json, nests_deeper, text_of
+from traceguard.trace.lines import MAX_DEPTH
+from traceguard.trace.schema import match_ordinary_instant
+
+_LONGEST_LITERAL = 1024 * 1024
+"""Python's parser needs over a hundred bytes of memory for each one that it reads."""
+_DEEPEST = MAX_DEPTH - 2
+_TEXT_KINDS = ("text", "input_text", "output_text")
+_ATTACHMENTS = (
+    *("image", "image_url", "input_image", "input_audio", "audio", "video"),
+    *("file", "input_file", "document", "tool_reference"),
+)
+_MCP_KEYS = {"content", "structuredContent", "isError", "_meta", "meta"}
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_DECODER: Any = json.JSONDecoder()
+
+
+def decoded(text: str) -> Json:
+    """The object or list that is written as JSON or as a Python literal; else the text itself.
+
+    MISSING if it is JSON that stops half way.
+    """
+    trimmed = text.strip()
+    if not trimmed.startswith(("{", "[")):
+        return text
+    try:
+        value, end = _DECODER.scan_once(trimmed, 0)
+    except StopIteration as stop:
+        return _not_json(text, trimmed, stop.value, "")
+    except json.JSONDecodeError as error:
+        return _not_json(text, trimmed, error.pos, error.msg)
+    except (ValueError, RecursionError):
+        return text
+    may_be_deep = end > 2 * _DEEPEST and trimmed.count("{") + trimmed.count("[") > _DEEPEST
+    return text if end < len(trimmed) or (may_be_deep and nests_deeper(value, _DEEPEST)) else value
+
+
+def _not_json(text: str, trimmed: str, position: int, problem: str) -> Json:
+    if trimmed.endswith(("}", "]")) and (value := _literal(trimmed)) is not None:
+        return value
+    return MISSING if ends_early(trimmed, position, problem) else text
+
+
+def _literal(text: str) -> Json:
+    if len(text) > _LONGEST_LITERAL:
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):  # a bad escape would print the text
+            # The round trip makes lists of tuples, and refuses sets and bytes.
+            value = json.loads(json.dumps(ast.literal_eval(text)))
+    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError, OverflowError):
+        return None
+    return value if isinstance(value, (dict, list)) else None
+
+
+def usable_arguments(given: Json) -> dict[str, Json] | None:
+    """None if they are absent, cut off or no object."""
+    if isinstance(given, str):
+        given = decoded(given)
+    return given if isinstance(given, dict) else None
+
+
+def block_text(block: Json) -> str | None:
+    """The text of a content block, a label for an attachment, or None for anything else."""
+    if not isinstance(block, dict):
+        return None
+    kind = block.get("type")
+    if kind in _TEXT_KINDS or (kind is None and len(block) == 1):
+        text = block.get("text")
+        return text if isinstance(text, str) else None
+    return f"[{kind}]" if kind in _ATTACHMENTS else None
+
+
+def joined_blocks(content: Json) -> Json:
+    """A list of content blocks as one text. Any other value stays as it is."""
+    if not isinstance(content, list) or not content:
+        return content
+    texts = [text for block in content if (text := block_text(block)) is not None]
+    # A tool's own list of records may have a `type` of "file" too, but then it has no text block.
+    has_text = any("text" in block for block in content if isinstance(block, dict))
+    return "\n".join(texts) if len(texts) == len(content) and has_text else content
+
+
+def usable_output(given: Json) -> tuple[Json, str | None]:
+    """An output as a string, an object or a list (MISSING if cut off), and its text if any."""
+    if not isinstance(given, str):
+        given = joined_blocks(given)
+    value: Json
+    if isinstance(given, (dict, list)):
+        value, text = given, None
+    else:
+        text = text_of(given)
+        value = decoded(text)
+        if isinstance(value, list) and isinstance(inner := joined_blocks(value), str):
+            value, text = decoded(inner), inner
+    if _is_mcp_success(value) and isinstance(inner := joined_blocks(value["content"]), str):
+        value, text = decoded(inner), inner
+        if isinstance(value, str) and isinstance(given, dict):
+            value = given.get("structuredContent") or value
+    return value, text
+
+
+def _is_mcp_success(value: Json) -> bool:
+    wraps = isinstance(value, dict) and "content" in value and value.keys() <= _MCP_KEYS
+    return wraps and not value.get("isError")
+
+
+def instant(given: Json) -> str | None:
+    """An ISO 8601 time in the form that traces use. One without a zone is taken as UTC."""
+    if not isinstance(given, str):
+        return None
+    if match_ordinary_instant(given):
+        return given
+    try:
+        time = datetime.fromisoformat(given)
+        time = time.astimezone(UTC) if time.tzinfo else time
+    except (ValueError, OverflowError):
+        return None
+    return time.replace(tzinfo=None).isoformat() + "Z"
+
+
+def instant_at(nanoseconds: int) -> str | None:
+    seconds, fraction = divmod(nanoseconds, 10**9)
+    try:
+        time = _EPOCH + timedelta(seconds=seconds)
+    except OverflowError:
+        return None
+    return f"{time.replace(tzinfo=None).isoformat()}.{fraction:09}Z"
+
+
+_CALL_WORDS = re.compile(
+    r"(?:^|_)(?:tool_?(?:call|use|invocation)s?|function_?calls?|call|dynamic_tool)$"
+).search
+
+
+def shows_a_call(value: Json, depth: int = 4) -> bool:
+    """Whether a record of an unknown kind might hold a tool call, and so must not be skipped."""
+    if not depth or not isinstance(value, (dict, list)):
+        return False
+    if isinstance(value, list):
+        return any(shows_a_call(item, depth - 1) for item in value)
+    named = not value.keys().isdisjoint(("name", "tool_name", "toolName", "function_name"))
+    if named and not value.keys().isdisjoint(("arguments", "args", "input")):
+        return True
+    labels = [value.get("type"), value.get("part_kind")]
+    labels += [key for key, member in value.items() if member and isinstance(member, (dict, list))]
+    words = (label.lower().replace("-", "_") for label in labels if isinstance(label, str))
+    return any(map(_CALL_WORDS, words)) or shows_a_call(list(value.values()), depth)
+
+
+def objects(value: Json) -> list[dict[str, Json]]:
+    """The objects in what should be a list of them."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def member(value: Json, *keys: str) -> Json:
+    """What lies under these keys, or None."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def name_or_none(value: Json) -> str | None:
+    return value if isinstance(value, str) and value else None

@@ -1,0 +1,64 @@
+"""Pydantic AI's messages, from `all_messages_json()`."""
+
+from traceguard.adapters.builder import Builder, Origin
+from traceguard.adapters.messages import Chat, Message, MessageFormat
+from traceguard.adapters.payloads import member, objects
+from traceguard.core.values import MISSING, Json
+
+_OUTCOMES = {
+    "success": "succeeded",
+    "denied": "denied",
+    **dict.fromkeys(("failed", "retried"), "failed"),
+    **dict.fromkeys(("interrupted", "skipped"), "cancelled"),
+}
+_CALLS = ("tool-call", "builtin-tool-call")
+_RESULTS = ("tool-return", "builtin-tool-return")
+
+
+def _marks(message: Message) -> bool:
+    parts = message.get("parts")
+    is_message = message.get("kind") in ("request", "response") and isinstance(parts, list)
+    return is_message or any("part_kind" in part for part in objects(parts))
+
+
+def _read(chat: Chat, line: int, message: Message) -> None:
+    parts, after_result = objects(message["parts"]), False
+    starts_a_run = message.get("run_id") != chat.previous.get("run_id")
+    for part in parts:
+        at = Origin(line, part.get("timestamp") or message.get("timestamp"))
+        kind = part.get("part_kind")
+        if kind == "user-prompt" or (kind == "speech" and part.get("speaker") == "user"):
+            # A tool can add a prompt of its own after its result. A person's follows a result
+            # only where it resumes a run, and then it comes last.
+            if not after_result or (starts_a_run and part is parts[-1]):
+                chat.out.user(at, _text(part))
+        elif kind in _RESULTS or (kind == "retry-prompt" and part.get("tool_name")):
+            _read_result(chat.out, at, part)
+            after_result = True
+        elif kind in _CALLS:
+            arguments = {} if part.get("args", MISSING) in (None, "") else part.get("args")
+            chat.out.call(at, part.get("tool_call_id"), part.get("tool_name"), arguments)
+        elif kind in ("text", "speech"):
+            chat.out.assistant(at, _text(part))
+        else:
+            chat.out.unknown(at, part)
+    chat.crashed = message.get("state") == "interrupted"
+
+
+def _read_result(out: Builder, at: Origin, part: Message) -> None:
+    # Releases without `outcome` sent every failure as a retry-prompt.
+    stated = "failed" if part["part_kind"] == "retry-prompt" else part.get("outcome", "success")
+    output = part.get("content", MISSING)
+    if "outcome" not in part and output == "The tool call was denied.":
+        stated = "denied"
+    out.result(at, part.get("tool_call_id"), output, _OUTCOMES.get(str(stated)))
+
+
+def _text(part: Message) -> str:
+    content = part.get("content", part.get("transcript"))
+    items: list[Json] = content if isinstance(content, list) else [content]
+    texts = (item if isinstance(item, str) else member(item, "content") for item in items)
+    return "\n".join(text for text in texts if isinstance(text, str))
+
+
+FORMAT = MessageFormat("a list of Pydantic AI messages", _marks, _read)
