@@ -38,7 +38,11 @@ class LoggedRun(Sequence[dict[str, Json]]):
 
     def __init__(self, run: Run) -> None:
         self._run = run._replace(rows=list(run.rows))
-        self._events = [event for _, event in self._run.rows if isinstance(event, dict)]
+        self._events: list[dict[str, Json]] = []
+        for _, event in self._run.rows:
+            if not isinstance(event, dict):
+                raise UnusableTraceError(str(event))
+            self._events.append(event)
 
     @overload
     def __getitem__(self, index: int) -> dict[str, Json]: ...

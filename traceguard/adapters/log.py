@@ -142,6 +142,8 @@ def _parse(data: bytes, record_lists: Collection[str]) -> list[Row]:
     try:
         text = data.removeprefix(codecs.BOM_UTF8).decode()
     except UnicodeDecodeError:
+        if data.startswith(b"\x1f\x8b"):
+            raise LogError("it is gzip data, so its name must end in .gz") from None
         raise LogError("it is not UTF-8; save the file as UTF-8") from None
     return [as_row(line, value) for line, value in parse_documents(text, record_lists)]
 

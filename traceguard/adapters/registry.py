@@ -1,25 +1,22 @@
-"""The formats, by the name that `--from` takes. Where two fit a log, the earlier wins."""
+"""The formats, by the name that `--from` takes. Each is the `FORMAT` of the file of that name."""
 
-from traceguard.adapters import (
-    anthropic,
-    atif,
-    claude_code,
-    codex,
-    langchain,
-    openai,
-    otel,
-    pydantic_ai,
-)
+from importlib import import_module
+
 from traceguard.adapters.formats import Format
 from traceguard.adapters.messages import MessageFormat
 
+# Where two fit a log, the earlier wins.
+_NAMES = (
+    "claude-code",
+    "codex",
+    "atif",
+    "otel",
+    "langchain",
+    "pydantic-ai",
+    "anthropic",
+    "openai",
+)
+
 FORMATS: dict[str, Format | MessageFormat] = {
-    "claude-code": claude_code.FORMAT,
-    "codex": codex.FORMAT,
-    "atif": atif.FORMAT,
-    "otel": otel.FORMAT,
-    "langchain": langchain.FORMAT,
-    "pydantic-ai": pydantic_ai.FORMAT,
-    "anthropic": anthropic.FORMAT,
-    "openai": openai.FORMAT,
+    name: import_module(f"traceguard.adapters.{name.replace('-', '_')}").FORMAT for name in _NAMES
 }

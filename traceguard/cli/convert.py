@@ -9,9 +9,10 @@ from collections.abc import Iterable, Iterator
 from traceguard.cli import output
 from traceguard.cli.arguments import Parser, UsageError, read_as
 from traceguard.cli.inputs import note_on, refuse_second_stdin, refusing
+from traceguard.core.values import Json
 from traceguard.inputs import ReadAs, file_of, input_files, runs_in
 from traceguard.trace.files import STANDARD_INPUT
-from traceguard.trace.runs import Run, run_label
+from traceguard.trace.runs import run_label
 from traceguard.trace.stream import EventStream
 
 EXAMPLE = "traceguard convert logs/ --output runs/"
@@ -54,18 +55,16 @@ def _converted(paths: list[str], how: ReadAs) -> Iterator[tuple[str, str]]:
         for each in runs_in(path, how):
             label = run_label(file_of(path), each.number)
             with refusing(label):
-                text = as_jsonl(whole_events(each, label))
+                text = as_jsonl(whole_events(stream := EventStream(each)))
+            note_on(label, stream.gap_notes())
             yield _free_name(file_of(path), each.number, taken), text
 
 
-def whole_events(run: Run, label: str) -> Iterator[object]:
+def whole_events(stream: EventStream) -> list[dict[str, Json]]:
     """Raises UnusableTraceError on a damaged line, which a converted trace would hide."""
-    stream = EventStream(run)
-    for event in stream:
-        if not stream.is_step_log or event.call:
-            yield event.record
+    events = [event.record for event in stream if not stream.is_step_log or event.call]
     stream.require_whole()
-    note_on(label, stream.gap_notes())
+    return events
 
 
 def as_jsonl(events: Iterable[object]) -> str:

@@ -1,0 +1,125 @@
+"""How a log's bytes become records with lines, and what is said of a file that is unusable."""
+
+import gzip
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.adapters.chats import chat_of, lines_of
+from tests.builders import run_of
+from traceguard.adapters import log as log_module
+from traceguard.adapters.documents import LogError, parse_documents
+from traceguard.trace import gzipped
+
+CHAT = chat_of("a", "pay")
+PRETTY = json.dumps(CHAT, indent=2)
+LINE_OF_PAY = PRETTY[: PRETTY.rindex('{\n    "role": "assistant"')].count("\n") + 1
+
+
+@pytest.fixture
+def judge(write, cli):
+    def judge(content, *flags, name="log.json"):
+        policy = write("p.yaml", "forbidden: [pay]")
+        return cli("policy", "--from", "auto", *flags, write(name, content), policy)
+
+    return judge
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        (PRETTY, LINE_OF_PAY),
+        ("\ufeff" + PRETTY.replace("\n", "\r\n"), LINE_OF_PAY),
+        ("\n\n" + PRETTY, LINE_OF_PAY + 2),
+        (json.dumps({"note": "[\n", "traj": CHAT}, indent=2), LINE_OF_PAY + 2),
+        (json.dumps(CHAT), 1),
+        (lines_of(*CHAT), 4),
+        ("\n" + lines_of(*CHAT), 5),
+    ],
+    ids=range(7),
+)
+def test_a_line_is_where_the_record_starts(judge, content, line):
+    assert judge(content).out.startswith(f"E_POLICY_FORBIDDEN line={line} seq=5 ")
+
+
+values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text(max_size=3),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.sampled_from(["messages", 'a"', ""]), inner, max_size=3)
+    ),
+)
+
+
+@given(st.lists(values), st.sampled_from([None, 0, 2]), st.data())
+def test_the_parser_agrees_with_json_and_notices_every_cut(value, indent, data):
+    text = json.dumps(value, indent=indent)
+    assert list(parse_documents(text, ["messages"])) == [(1, value)]
+    with pytest.raises(LogError, match="cut short"):
+        list(parse_documents(text[: data.draw(st.integers(1, len(text) - 1))], ["messages"]))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("log.json", "", "it is empty"),
+        ("log.json", "[]", "it is empty"),
+        ("log.json", PRETTY[:-40], "cut short"),
+        ("log.json", json.dumps(CHAT)[:-40], "cut short"),
+        ("log.json", PRETTY + "\nDone.", "not JSON: see line"),
+        ("log.json", PRETTY.encode("utf-16"), "save the file as UTF-8"),
+        ("log.json", '{"name": "a package"}', "not a log in any known format"),
+        ("log.json", '[{"role": "system", "content": "x"}]', "no message and no tool call"),
+        ("log.json", "[" * 5000, "nests deeper"),
+        ("log.json", gzip.compress(PRETTY.encode()), "name must end in .gz"),
+        ("log.json.gz", PRETTY, "not gzip"),
+        ("log.json.gz", gzip.compress(PRETTY.encode())[:-20], "gzip data is cut short"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 35 else "",
+)
+def test_an_unusable_log_is_refused_with_its_cause(judge, name, content, cause):
+    code, out, err = judge(content, name=name)
+    assert (code, out) == (2, "")
+    assert err.startswith(f"traceguard: {name}: ")
+    assert cause in err
+
+
+def test_a_damaged_line_fails_in_every_mode_and_hides_no_breach(judge, cli):
+    lines = lines_of(*CHAT).splitlines(keepends=True)
+    code, out, _ = judge("".join([lines[0][:9], "\n", *lines[1:]]), "--allow-gaps")
+    assert code == 1
+    assert [line.split()[:2] for line in out.splitlines()] == [
+        ["E_JSON", "line=1"],
+        ["E_POLICY_FORBIDDEN", "line=4"],
+    ]
+    assert cli("convert", "log.json")[:2] == (2, "")
+
+
+def test_a_damaged_run_does_not_stop_the_next(judge):
+    code, out, err = judge(lines_of(chat_of("a")) + "[{\n" + lines_of(CHAT))
+    assert (code, out[:31]) == (2, "log.json#3: E_POLICY_FORBIDDEN ")
+    assert err.startswith("traceguard: log.json#2: line 2 is not JSON")
+
+
+def test_a_document_past_the_limit_is_refused_but_lines_stream(judge, monkeypatch):
+    monkeypatch.setattr(log_module, "MAX_DOCUMENT_BYTES", 300)
+    assert "larger than the limit" in judge(PRETTY).err
+    assert "larger than the limit" in judge(json.dumps(CHAT)).err
+    assert judge(lines_of(*CHAT)).code == 1
+
+
+def test_a_gzip_bomb_is_refused_before_it_is_parsed(judge, monkeypatch):
+    monkeypatch.setattr(gzipped, "_ALWAYS_ALLOWED", 100_000)
+    bomb = gzip.compress(lines_of(*CHAT).encode() + b"\n" * 3_000_000)
+    assert "it unzips to over" in judge(bomb, name="log.jsonl.gz").err
+    honest = gzip.compress(lines_of(*chat_of(*map(str, range(2000)), "pay")).encode())
+    assert judge(honest, name="log.jsonl.gz").code == 1
+
+
+@pytest.mark.parametrize("junk", ["", "starting up\n"])
+def test_auto_reads_a_trace_as_no_flag_does(judge, cli, junk):
+    with_flag = judge(junk + run_of("pay"), "--strict", name="t.jsonl")
+    assert with_flag == cli("policy", "--strict", "t.jsonl", "p.yaml")
+    assert with_flag.code == 1
