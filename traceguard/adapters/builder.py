@@ -21,6 +21,7 @@ from traceguard.core.vocabulary import GAP_CODE
 from traceguard.trace.lines import BadLine, Row
 
 _NO_TIME = "1970-01-01T00:00:00Z"
+_UNRECORDABLE = ("arguments", "output", "outcome", "ts")
 
 
 class Origin(NamedTuple):
@@ -45,32 +46,42 @@ class Builder:
         self._seq = 0
         self._last = Origin(1)
         self._used_ids: set[str] = set()
-        self._open: dict[str | None, deque[dict[str, Json] | None]] = {}
-        """By the log's own id, oldest first. None is a call whose name could not be read."""
+        self._open: dict[str | None, dict[str, Json] | None] = {}
+        """The oldest open call with each of the log's ids. None is one whose name is not known."""
+        self._behind: dict[str | None, deque[dict[str, Json] | None]] = {}
+        """The later ones, where an id is used again before it is answered."""
+
+    def start(self, at: Origin) -> None:
+        """Only for a run that starts before its first event."""
+        self._add(Origin(at.line, at.ts), "run_start", {"metadata": self._metadata})
 
     def user(self, at: Origin, text: str) -> None:
         """Only for a person's own words: rules read them as consent."""
-        self._add(at, "user_message", {"content": text})
+        self._add(at, "user_message")["content"] = text
 
     def assistant(self, at: Origin, text: str) -> None:
         if text:
-            self._add(at, "assistant_message", {"content": text})
+            self._add(at, "assistant_message")["content"] = text
 
     def call(self, at: Origin, id: Json, name: Json, arguments: Json, server: Json = None) -> None:
         """`arguments` may be an object or its text; anything else counts as unrecorded."""
         key = _key(id)
+        event = None
         if not name or not isinstance(name, str):
             self.gap(at, "a tool was called, but its name is not recorded")
-            self._open.setdefault(key, deque()).append(None)
-            return
-        event: dict[str, Json] = {"call_id": self._unique(key), "name": name}
-        if (usable := usable_arguments(arguments)) is None:
-            event["unrecorded"] = ["arguments"]
         else:
-            event["arguments"] = usable
-        if server and isinstance(server, str):
-            event["metadata"] = {"server": server}
-        self._open.setdefault(key, deque()).append(self._add(at, "tool_call", event))
+            event = self._add(at, "tool_call")
+            event["call_id"], event["name"] = self._unique(key), name
+            if (usable := usable_arguments(arguments)) is None:
+                _mark_unrecorded(event, at, "arguments")
+            else:
+                event["arguments"] = usable
+            if server and isinstance(server, str):
+                event.setdefault("metadata", {})["server"] = server
+        if key in self._open:
+            self._behind.setdefault(key, deque()).append(event)
+        else:
+            self._open[key] = event
 
     def result(self, at: Origin, id: Json, output: Json, outcome: str | None) -> None:
         """Answers the oldest open call with this id, and takes that call's agent and metadata.
@@ -78,32 +89,33 @@ class Builder:
         `output` is MISSING, and `outcome` None, where the log does not record it.
         """
         key = _key(id)
-        if calls := self._open.get(key):
-            call = calls.popleft()
-            if not calls:
-                del self._open[key]
+        if key in self._open:
+            call = self._open.pop(key)
+            if self._behind and self._behind.get(key):
+                self._open[key] = self._behind[key].popleft()
             if call is None:
                 return
         else:
             call = {"call_id": self._unique(key)}  # an orphan, for `check` to report
-        event = {"call_id": call["call_id"], **self._result_fields(output, outcome)}
+        event = self._add(at, "tool_result")
+        event["call_id"] = call["call_id"]
+        self._fill_result(event, at, output, outcome)
         if "agent" in call:
             event["agent"] = call["agent"]
         if "metadata" in call:
-            event["metadata"] = dict(call["metadata"])
-        self._add(at, "tool_result", event)
+            event.setdefault("metadata", {}).update(call["metadata"])
 
     def open_name(self, id: Json) -> str | None:
         """The name of the call that a result with this id would answer."""
-        calls = self._open.get(_key(id))
-        return calls[0]["name"] if calls and calls[0] else None
+        call = self._open.get(_key(id))
+        return call["name"] if call else None
 
     def handoff(self, at: Origin, source: Json, target: Json) -> None:
         names = (name_or_none(agent) or "unknown" for agent in (source, target))
-        self._add(at, "handoff", dict(zip(("from", "to"), names, strict=True)))
+        self._add(at, "handoff").update(zip(("from", "to"), names, strict=True))
 
     def gap(self, at: Origin, what_is_missing: str) -> None:
-        self._add(at, "error", {"code": GAP_CODE, "message": what_is_missing})
+        self._add(at, "error").update(code=GAP_CODE, message=what_is_missing)
 
     def unknown(self, at: Origin, record: Json) -> None:
         """A record or block of a kind that the adapter does not know."""
@@ -118,8 +130,13 @@ class Builder:
         rows, self.ready = self.ready[:-1], self.ready[-1:]
         return rows
 
-    def end(self, crashed: bool = False, may_answer: bool = False) -> list[Row]:
-        """The remaining events. With `may_answer`, closing text of the model's ends the run."""
+    def end(
+        self, crashed: bool = False, may_answer: bool = False, at: Origin | None = None
+    ) -> list[Row]:
+        """The remaining events. With `may_answer`, closing text of the model's ends the run.
+
+        `at` is the log's last record, if the last event came from an earlier one.
+        """
         if not self._seq and not self.ready:
             raise LogError("it holds no message and no tool call")
         last = self.ready[-1][1]
@@ -128,28 +145,29 @@ class Builder:
             last["type"] = "final_answer"
         else:
             fields = {"status": "error"} if crashed else {}
-            self._add(Origin(self._last.line, self._last.ts), "run_end", fields)
+            at = at or self._last
+            self._add(Origin(at.line, at.ts), "run_end", fields)
         return self.ready
 
-    def _result_fields(self, given: Json, outcome: str | None) -> dict[str, Json]:
+    def _fill_result(
+        self, event: dict[str, Json], at: Origin, given: Json, outcome: str | None
+    ) -> None:
         output, text = (given, None) if given is MISSING or given is None else usable_output(given)
         if outcome is None or outcome == "succeeded":
             prefixes = self._error_prefixes
             is_mcp_error = isinstance(output, dict) and output.get("isError") is True
-            if is_mcp_error or (text is not None and text.startswith(prefixes)):
+            if is_mcp_error or (prefixes and text is not None and text.startswith(prefixes)):
                 outcome = "failed"
             elif prefixes and given is not MISSING:
                 outcome = "succeeded"
-        fields: dict[str, Json] = {}
         if output is MISSING:
-            fields["unrecorded"] = ["output"]
+            _mark_unrecorded(event, at, "output")
         elif output is not None:
-            fields["output"] = output
+            event["output"] = output
         if outcome is None:
-            fields.setdefault("unrecorded", []).append("outcome")
+            _mark_unrecorded(event, at, "outcome")
         else:
-            fields["outcome"], fields["is_error"] = outcome, outcome != "succeeded"
-        return fields
+            event["outcome"], event["is_error"] = outcome, outcome != "succeeded"
 
     def _unique(self, key: str | None) -> str:
         unique = key or "call"
@@ -158,24 +176,39 @@ class Builder:
         self._used_ids.add(unique)
         return unique
 
-    def _add(self, at: Origin, kind: str, fields: dict[str, Json]) -> dict[str, Json]:
-        line, time, agent, cwd, to_record = self._last = at
+    def _add(self, at: Origin, kind: str, fields: Json = None) -> dict[str, Json]:
+        """A new event, to which the caller may add: that is quicker than passing `fields`."""
+        line, time, agent, cwd, _ = self._last = at
         if not self._seq and kind != "run_start":
-            self._add(Origin(line, time), "run_start", {"metadata": self._metadata})
-        self._seq += 1
+            self.start(at)
+        self._seq = seq = self._seq + 1
         ts = instant(time)
-        event = {"seq": self._seq, "ts": ts or _NO_TIME, "run_id": self.run_id, "type": kind}
-        if agent and isinstance(agent, str):
-            event["agent"] = agent
-        event.update(fields)
-        if cwd and isinstance(cwd, str):
-            event["metadata"] = {"cwd": cwd, **fields.get("metadata", {})}
-        if to_record and "unrecorded" in event:
-            event["to_record"] = to_record
+        # A dict that starts with six keys has room for ten, and need not grow.
+        event = {
+            "seq": seq,
+            "ts": ts or _NO_TIME,
+            "run_id": self.run_id,
+            "type": kind,
+            "agent": agent,
+            "metadata": {"cwd": cwd},
+        }
+        if not agent or not isinstance(agent, str):
+            del event["agent"]
+        if not cwd or not isinstance(cwd, str):
+            del event["metadata"]
+        if fields:
+            event.update(fields)
         if ts is None:
-            event["unrecorded"] = [*fields.get("unrecorded", ()), "ts"]
+            event["unrecorded"] = ["ts"]
         self.ready.append((line, event))
         return event
+
+
+def _mark_unrecorded(event: dict[str, Json], at: Origin, field: str) -> None:
+    fields = event.get("unrecorded", ())
+    event["unrecorded"] = [name for name in _UNRECORDABLE if name == field or name in fields]
+    if at.to_record:
+        event["to_record"] = at.to_record
 
 
 def _key(id: Json) -> str | None:

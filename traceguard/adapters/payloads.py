@@ -85,6 +85,8 @@ def joined_blocks(content: Json) -> Json:
     """A list of content blocks as one text. Any other value stays as it is."""
     if not isinstance(content, list) or not content:
         return content
+    if block_text(content[0]) is None:  # spares a walk over a tool's own list
+        return content
     texts = [text for block in content if (text := block_text(block)) is not None]
     # A tool's own list of records may have a `type` of "file" too, but then it has no text block.
     has_text = any("text" in block for block in content if isinstance(block, dict))
@@ -172,3 +174,11 @@ def member(value: Json, *keys: str) -> Json:
 
 def name_or_none(value: Json) -> str | None:
     return value if isinstance(value, str) and value else None
+
+
+def mcp_server(tool: Json) -> str | None:
+    """The SERVER of a tool named `mcp__SERVER__TOOL`."""
+    if not isinstance(tool, str) or not tool.startswith("mcp__"):
+        return None
+    server, separator, _ = tool.removeprefix("mcp__").partition("__")
+    return server if server and separator else None

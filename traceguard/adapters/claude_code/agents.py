@@ -1,0 +1,142 @@
+"""Which agent a record belongs to, and whether all of a sub-agent's calls were found."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+
+from traceguard.adapters.builder import Origin
+from traceguard.adapters.claude_code.folder import agent_link, workflow_link
+from traceguard.adapters.claude_code.records import Record, was_invalid
+from traceguard.adapters.payloads import joined_blocks, member, name_or_none
+from traceguard.core.values import Json
+
+_DELEGATING = ("Task", "Agent", "Workflow")
+MAY_DELEGATE = frozenset((*_DELEGATING, "Skill", "SendMessage"))
+"""A skill may run in a fork, and a message may resume a sub-agent."""
+
+
+class Agent:
+    """The main agent, or a sub-agent for the span of one delegation."""
+
+    def __init__(self, name: str = "subagent", call: Origin | None = None) -> None:
+        self.name = name
+        self.turns: set[str] = set()
+        self.held: list[tuple[Callable[..., None], tuple[Json, ...]]] = []
+        """Results and a person's words: the model has not seen them until its next turn."""
+        self.returned: list[Agent] = []
+        """The sub-agents whose results are among those held."""
+        self.call = call
+        """The delegating call, if it is known."""
+        self.link: str | None = None
+        self.must_be_found = False
+        self.in_background = False
+        self.was_followed = False
+        """Its link has been read, if it has one."""
+        self.claimed: int | None = None
+        """How many calls its result says that it made."""
+        self.found: dict[str, str] = {}
+        """For each of its calls, the kind of place in which it was first seen."""
+        self.has_records = False
+
+
+class Agents:
+    def __init__(self) -> None:
+        self.main, self._stray = Agent("main"), Agent()
+        self.subagents = [self._stray]
+        self._by_call: dict[str, Agent] = {}
+        self._by_uuid: dict[str, Agent] = {}
+        self._by_link: dict[str, Agent] = {}
+        self._by_prompt: dict[str, deque[Agent]] = {}
+
+    def add(self, name: str = "subagent", call: Origin | None = None) -> Agent:
+        self.subagents.append(Agent(name, call))
+        return self.subagents[-1]
+
+    def called(self, at: Origin, call_id: str, tool: str, arguments: Json) -> None:
+        agent = self.add(name_or_none(member(arguments, "subagent_type")) or "subagent", at)
+        agent.must_be_found = tool in _DELEGATING
+        self._by_call[call_id] = agent
+        if isinstance(prompt := member(arguments, "prompt"), str):
+            self._by_prompt.setdefault(prompt, deque()).append(agent)
+        if tool == "SendMessage":
+            resumed = self._by_link.get(agent_link(str(member(arguments, "to"))))
+            if resumed:
+                agent.name, agent.link = resumed.name, resumed.link
+
+    def returned(self, at: Origin, call_id: str, result: Record, details: Json) -> Agent | None:
+        """The sub-agent that this result comes from, if any. `details` is its `toolUseResult`."""
+        agent = self._by_call.get(call_id)
+        details = details if isinstance(details, dict) else {}
+        if agent is None:
+            if "totalToolUseCount" not in details:
+                return None
+            agent = self.add(call=at)  # its call is lost, or the tool has a new name
+        if type(claimed := details.get("totalToolUseCount")) is int:
+            agent.claimed = claimed
+        agent.in_background = details.get("status") == "async_launched"
+        if was_invalid(result):
+            agent.must_be_found = False
+        elif agent.claimed is not None or details.get("status") == "forked":
+            agent.must_be_found = True
+        if run_id := name_or_none(details.get("runId")):
+            agent.link = workflow_link(run_id)
+        else:
+            self._link(agent, details.get("agentId"))
+        return agent
+
+    def of_progress(self, record: Record) -> Agent:
+        call_id = str(record.get("parentToolUseID"))
+        if call_id not in self._by_call:
+            self._by_call[call_id] = self.add()
+        agent = self._by_call[call_id]
+        if agent.link is None:
+            self._link(agent, member(record, "data", "agentId"))
+        return agent
+
+    def of_sidechain(self, record: Record) -> Agent:
+        for key in ("uuid", "parentUuid", "logicalParentUuid"):
+            if agent := self._by_uuid.get(str(record.get(key))):
+                break
+        else:
+            agent = self._of_root(record)
+        if uuid := name_or_none(record.get("uuid")):
+            self._by_uuid[uuid] = agent
+        return agent
+
+    def shortfalls(self) -> Iterator[tuple[Origin, str, str | None]]:
+        """The delegations whose calls are not all there: the call, what is missing, the link."""
+        spans: dict[str | int, list[Agent]] = {}
+        for agent in self.subagents:  # a resumed sub-agent has one file for all its delegations
+            spans.setdefault(agent.link or id(agent), []).append(agent)
+        for agents in spans.values():
+            calls = [agent.call for agent in agents if agent.must_be_found and agent.call]
+            if calls and (missing := _missing(agents)):
+                yield calls[-1], missing, agents[0].link
+
+    def _link(self, agent: Agent, agent_id: Json) -> None:
+        if name_or_none(agent_id):
+            agent.link = agent_link(agent_id)
+            self._by_link[agent.link] = agent
+
+    def _of_root(self, record: Record) -> Agent:
+        prompt = name_or_none(joined_blocks(member(record, "message", "content")))
+        waiting = self._by_prompt.get(prompt or "") if record.get("type") == "user" else None
+        while waiting:
+            if (agent := waiting.popleft()).must_be_found:
+                self._link(agent, record.get("agentId"))
+                return agent
+        if known := self._by_link.get(agent_link(str(record.get("agentId")))):
+            return known
+        if record.get("parentUuid") or "uuid" not in record:
+            return self._stray
+        self._link(agent := self.add(), record.get("agentId"))
+        return agent
+
+
+def _missing(agents: list[Agent]) -> str | None:
+    found = len({call_id for agent in agents for call_id in agent.found})
+    claimed = sum(agent.claimed or 0 for agent in agents)
+    if found < claimed:
+        return f"a sub-agent made {claimed} call{'s' * (claimed > 1)}, but the log shows {found}"
+    if not any(agent.has_records or agent.claimed == 0 for agent in agents):
+        return "work was delegated to a sub-agent, but the log has none of its records"
+    return None

@@ -1,0 +1,113 @@
+"""The blocks of one agent's messages as events: each once, and in the order that it knew them."""
+
+from traceguard.adapters.anthropic import CALL_BLOCKS
+from traceguard.adapters.builder import Builder, Origin
+from traceguard.adapters.claude_code.agents import MAY_DELEGATE, Agent, Agents
+from traceguard.adapters.claude_code.records import Record, outcome_of, persons_words
+from traceguard.adapters.payloads import block_text, mcp_server
+from traceguard.core.values import Json
+
+
+class Messages:
+    """Records are repeated when a session is resumed, and a sub-agent's lie in several places."""
+
+    def __init__(self, out: Builder, agents: Agents) -> None:
+        self._out, self._agents = out, agents
+        self._seen: set[int] = set()
+        """Digests of texts and results."""
+        self._callers: dict[int, Agent] = {}
+        """By a call's digest. An id is not enough, since some providers use one for many calls."""
+        self._awaited: dict[str, int] = {}
+        """For each id, how many of its calls have no result."""
+
+    def read(self, agent: Agent, at: Origin, record: Record, content: Json, place: str) -> None:
+        """`place` is the kind of place in which the record lies."""
+        if not isinstance(content, list):
+            if isinstance(content, str):
+                self._read_texts(agent, at, record, [content], place)
+            else:
+                self._out.gap(at, "a message has no content, and may hide a call")
+            return
+        texts: list[str] = []
+        has_results = False
+        for block in content:
+            if (text := block_text(block)) is not None:
+                texts.append(text)
+            elif not isinstance(block, dict):
+                self._out.unknown(at, block)
+            elif (kind := block.get("type")) in CALL_BLOCKS:
+                if texts:
+                    self._read_texts(agent, at, record, texts, place)
+                    texts = []
+                self._read_call(agent, at, record, block, place)
+            elif isinstance(kind, str) and kind.endswith("tool_result"):
+                self._read_result(agent, at, record, block, has_results)
+                has_results = True
+            elif kind != "thinking":
+                self._out.unknown(at, block)
+        # Text that comes with a tool's result is the tool's or the harness's.
+        if texts and not (has_results and record["type"] == "user"):
+            self._read_texts(agent, at, record, texts, place)
+
+    def _read_texts(
+        self, agent: Agent, at: Origin, record: Record, texts: list[str], place: str
+    ) -> None:
+        text, uuid = "\n".join(texts), record.get("uuid")
+        if isinstance(uuid, str):
+            if (digest := hash((uuid, text))) in self._seen:
+                return
+            self._seen.add(digest)
+        if record["type"] == "assistant":
+            if place != "summary" and record["message"].get("model") != "<synthetic>":
+                self._out.assistant(at, text)
+        elif agent is self._agents.main and (words := persons_words(record, texts)):
+            if agent.turns:
+                agent.held.append((self._out.user, (at, words)))
+            else:
+                self._out.user(at, words)
+
+    def _read_call(
+        self, agent: Agent, at: Origin, record: Record, call: Record, place: str
+    ) -> None:
+        given, name, arguments = call.get("id"), call.get("name"), call.get("input")
+        call_id = str(given)
+        if given is not None and self._is_repeated_call(agent, record, call_id, call, place):
+            return
+        self._awaited[call_id] = self._awaited.get(call_id, 0) + 1
+        self._out.call(at, given, name, arguments, call.get("server_name") or mcp_server(name))
+        if isinstance(name, str) and name in MAY_DELEGATE:
+            self._agents.called(at, call_id, name, arguments)
+
+    def _is_repeated_call(
+        self, agent: Agent, record: Record, call_id: str, call: Record, place: str
+    ) -> bool:
+        message, main = record.get("message"), self._agents.main
+        turn = message.get("id") if isinstance(message, dict) else None
+        digest = hash(f"{call_id} {turn} {call.get('name')} {call.get('input')}")
+        caller = self._callers.get(digest)
+        if caller is None:
+            self._callers[digest] = agent
+        if agent is main or caller is main:  # a fork's copy of the history is not its own work
+            return caller is not None
+        return agent.found.setdefault(call_id, place) != place or caller is not None
+
+    def _read_result(
+        self, agent: Agent, at: Origin, record: Record, result: Record, follows_another: bool
+    ) -> None:
+        given, uuid = result.get("tool_use_id"), record.get("uuid")
+        call_id = str(given)
+        awaited = self._awaited.get(call_id)
+        if awaited == 0 or result.get("status") == "running":
+            return
+        if isinstance(uuid, str):
+            if (digest := hash((uuid, call_id, "result"))) in self._seen:
+                return
+            self._seen.add(digest)
+        if awaited:
+            self._awaited[call_id] = awaited - 1
+        details = None if follows_another else record.get("toolUseResult")
+        if subagent := self._agents.returned(at, call_id, result, details):
+            agent.returned.append(subagent)
+        agent.held.append(
+            (self._out.result, (at, given, result.get("content"), outcome_of(result)))
+        )
