@@ -1,0 +1,234 @@
+"""The spans in OTLP JSON, console output and Jaeger JSON, all in one form."""
+
+import base64
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from traceguard.adapters.documents import LogError, line_of
+from traceguard.adapters.payloads import member, name_or_none, objects, shows_a_call
+from traceguard.core.values import Json, is_integer
+
+Fields = dict[str, Json]
+
+_RESOURCES = ("resourceSpans", "batches")
+_SCOPES = ("scopeSpans", "instrumentationLibrarySpans")
+_ENVELOPES = ("trace", "result")  # the query APIs of Tempo and Jaeger put OTLP under these
+RECORD_LISTS = (*_ENVELOPES, *_RESOURCES, *_SCOPES, "data", "spans")
+_OTHER_SIGNALS = ("resourceLogs", "resourceMetrics", "resource_metrics", "severity_number")
+_PLACEHOLDERS = ("__REDACTED__", "[REDACTED]", "<not specified>", "<not serializable>")
+_TOOL_WORDS = re.compile(r"execute_tool|tool\.name|tool\.call\.|ai\.toolCall|'TOOL'").search
+_HEX = re.compile(r"(?:0x)?([0-9a-f]+)").fullmatch
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class RawSpan(NamedTuple):
+    line: int
+    trace_id: str | None
+    """As the log spells it."""
+    id: str | None
+    parent_id: str | None
+    name: str
+    start: int | None
+    """Nanoseconds since 1970."""
+    end: int | None
+    error: str | None
+    """The message of an error status, which may be empty."""
+    attributes: Fields
+    """A placeholder for content that was not captured reads as None."""
+    events: list[tuple[str, Fields]]
+    damaged: bool
+    """Whether some of its attributes or its status could not be read."""
+
+
+def holds_spans(record: Fields) -> bool:
+    if _otlp(record) is not None or _is_jaeger_trace(record):
+        return True
+    is_console = member(record, "context", "span_id") is not None and "start_time" in record
+    return is_console or any(map(_is_jaeger_trace, objects(record.get("data"))))
+
+
+def may_hide_a_call(record: Fields) -> bool:
+    """Whether a record that holds no spans must not be skipped."""
+    if holds_spans(record) or not record.keys().isdisjoint(_OTHER_SIGNALS):
+        return False
+    return shows_a_call(record) or _mentions_a_tool(record)
+
+
+def spans_in(record: Fields, line: int) -> Iterator[RawSpan]:
+    if not holds_spans(record):
+        return
+    if (export := _otlp(record)) is not None:
+        for resource in _entries(export, _RESOURCES, line):
+            for scope in _entries(resource, _SCOPES, line):
+                for span in _entries(scope, ("spans",), line):
+                    yield _otlp_span(span, line_of(span, line))
+    elif "context" in record:
+        yield _console_span(record, line)
+    else:
+        for trace in [record] if _is_jaeger_trace(record) else _entries(record, ("data",), line):
+            for span in _entries(trace, ("spans",), line):
+                yield _jaeger_span(span, line_of(span, line))
+
+
+def plain_id(given: Json) -> str | None:
+    """One spelling for hex, `0x` hex and base64. An id of zeros is none."""
+    if not isinstance(given, str):
+        return None
+    if match := _HEX(given.lower()):
+        return match[1].lstrip("0") or None
+    if len(given) in (12, 24) and given.endswith("="):
+        try:
+            return base64.b64decode(given, b"-_", validate=True).hex().lstrip("0") or None
+        except ValueError:
+            pass
+    return given or None
+
+
+def _otlp(record: Fields) -> Fields | None:
+    for export in objects([record, *map(record.get, _ENVELOPES)]):
+        batches = export.get("batches")  # a common word, so its entries must show the format
+        is_tempo = any(not each.keys().isdisjoint(_SCOPES) for each in objects(batches))
+        if "resourceSpans" in export or is_tempo or export == {"batches": []}:
+            return export
+    return None
+
+
+def _is_jaeger_trace(record: Fields) -> bool:
+    return "spans" in record and ("traceID" in record or "processes" in record)
+
+
+def _mentions_a_tool(value: Json) -> bool:
+    return _TOOL_WORDS(repr(value)) is not None
+
+
+def _entries(holder: Fields, keys: tuple[str, ...], line: int) -> list[Fields]:
+    """The objects listed under these keys. Protobuf's JSON leaves an empty list out."""
+    lists = [holder[key] for key in keys if holder.get(key) is not None]
+    entries = [entry for each in lists for entry in (each if isinstance(each, list) else [None])]
+    found = objects(entries)
+    if len(found) < len(entries) or (not found and _mentions_a_tool(holder)):
+        raise LogError(f"at line {line_of(holder, line)}, '{keys[0]}' is not a list of objects")
+    return found
+
+
+def _otlp_span(span: Fields, line: int) -> RawSpan:
+    status = span.get("status")
+    code = member(status, "code")
+    failed = code in (2, "2", "STATUS_CODE_ERROR")
+    is_known = failed or code in (None, 0, 1, "0", "1", "STATUS_CODE_UNSET", "STATUS_CODE_OK")
+    attributes, whole = _attributes(span.get("attributes"))
+    return RawSpan(
+        line,
+        name_or_none(span.get("traceId")),
+        plain_id(span.get("spanId")),
+        plain_id(span.get("parentSpanId")),
+        _text(span.get("name")),
+        _number(span.get("startTimeUnixNano")),
+        _number(span.get("endTimeUnixNano")) or None,
+        _text(member(status, "message")) if failed else None,
+        attributes,
+        _events(span.get("events")),
+        not (whole and is_known and isinstance(status, dict | None)) or _is_misfiled(span),
+    )
+
+
+def _console_span(span: Fields, line: int) -> RawSpan:
+    status = span.get("status")
+    code = member(status, "status_code")
+    is_known = status is None or code in ("UNSET", "OK", "ERROR")
+    attributes, whole = _attributes(span.get("attributes"))
+    return RawSpan(
+        line,
+        name_or_none(member(span, "context", "trace_id")),
+        plain_id(member(span, "context", "span_id")),
+        plain_id(span.get("parent_id")),
+        _text(span.get("name")),
+        _iso_time(span.get("start_time")),
+        _iso_time(span.get("end_time")),
+        _text(member(status, "description")) if code == "ERROR" else None,
+        attributes,
+        _events(span.get("events")),
+        not (whole and is_known) or _is_misfiled(span),
+    )
+
+
+def _jaeger_span(span: Fields, line: int) -> RawSpan:
+    tags, whole = _attributes(span.get("tags"))
+    failed = tags.get("error") in (True, "true") or tags.get("otel.status_code") == "ERROR"
+    parents = sorted(objects(span.get("references")), key=lambda r: r.get("refType") != "CHILD_OF")
+    start, duration = _number(span.get("startTime")), _number(span.get("duration"))
+    logs = (_attributes(entry.get("fields"))[0] for entry in objects(span.get("logs")))
+    return RawSpan(
+        line,
+        name_or_none(span.get("traceID")),
+        plain_id(span.get("spanID")),
+        plain_id(parents[0].get("spanID") if parents else span.get("parentSpanID")),
+        _text(span.get("operationName")),
+        None if start is None else start * 1000,
+        None if start is None or duration is None else (start + duration) * 1000,
+        _text(tags.get("otel.status_description")) if failed else None,
+        tags,
+        [(_text(fields.get("event")), fields) for fields in logs],
+        not whole or _is_misfiled(span, "tags"),
+    )
+
+
+def _is_misfiled(span: Fields, key: str = "attributes") -> bool:
+    return not span.get(key) and _mentions_a_tool(span)
+
+
+def _events(given: Json) -> list[tuple[str, Fields]]:
+    return [(_text(e.get("name")), _attributes(e.get("attributes"))[0]) for e in objects(given)]
+
+
+def _attributes(given: Json) -> tuple[Fields, bool]:
+    """An object or a list of keys and values, and whether all of it could be read."""
+    if isinstance(given, list):
+        pairs = [
+            (entry["key"], _value(entry.get("value")))
+            for entry in objects(given)
+            if isinstance(entry.get("key"), str)
+        ]
+    elif isinstance(given, dict):
+        pairs = list(given.items())
+    else:
+        return {}, given is None
+    read = {key: None if value in _PLACEHOLDERS else value for key, value in pairs}
+    return read, len(pairs) == len(given)
+
+
+def _value(typed: Json) -> Json:
+    """OTLP wraps each value in an object that names its type. Jaeger's are bare."""
+    if not isinstance(typed, dict):
+        return typed
+    kind, value = next(iter(typed.items()), (None, None))
+    if kind == "arrayValue":
+        return [_value(item) for item in objects(member(value, "values"))]
+    if kind == "kvlistValue":
+        entries = objects(member(value, "values"))
+        return {_text(entry.get("key")): _value(entry.get("value")) for entry in entries}
+    if kind == "intValue" and isinstance(value, str) and re.fullmatch(r"-?[0-9]{1,20}", value):
+        return int(value)
+    return value
+
+
+def _number(given: Json) -> int | None:
+    if isinstance(given, str) and re.fullmatch(r"[0-9]{1,20}", given):
+        return int(given)
+    is_time = (is_integer(given) or isinstance(given, float)) and 0 <= given < 2**64
+    return int(given) if is_time else None
+
+
+def _iso_time(given: Json) -> int | None:
+    try:
+        time = datetime.fromisoformat(_text(given))
+    except ValueError:
+        return None
+    elapsed = (time if time.tzinfo else time.replace(tzinfo=UTC)) - _EPOCH
+    return elapsed // timedelta(microseconds=1) * 1000
+
+
+def _text(value: Json) -> str:
+    return value if isinstance(value, str) else ""

@@ -1,0 +1,73 @@
+"""Grouping traces into runs: those of one conversation are one."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from traceguard.adapters.documents import LogError
+from traceguard.adapters.otel.containers import plain_id
+from traceguard.adapters.otel.span import Kind, Span
+from traceguard.adapters.otel.tree import Node, nodes_of
+
+
+class Run(NamedTuple):
+    trace_ids: list[str]
+    """As the log spells them, the earliest trace first."""
+    nodes: list[Node]
+    """Those that say something, parents first."""
+
+
+class _Trace(NamedTuple):
+    id: str
+    start: int
+    nodes: list[Node]
+    conversations: set[str]
+
+
+def runs_of(spans: list[Span]) -> list[Run]:
+    """The earliest first."""
+    traces = sorted(_traces(spans), key=lambda trace: trace.start)
+    members: dict[str, list[int]] = defaultdict(list)
+    for index, trace in enumerate(traces):
+        for conversation in trace.conversations:
+            members[conversation].append(index)
+    runs, taken = [], set[int]()
+    for index in range(len(traces)):
+        if index not in taken:
+            group = _linked(index, traces, members)
+            taken |= group
+            joined = [traces[each] for each in sorted(group)]
+            runs.append(Run([t.id for t in joined], [node for t in joined for node in t.nodes]))
+    return runs
+
+
+def _linked(first: int, traces: list[_Trace], members: dict[str, list[int]]) -> set[int]:
+    group, unvisited = {first}, [first]
+    while unvisited:
+        for conversation in traces[unvisited.pop()].conversations:
+            found = set(members.pop(conversation, ())) - group
+            group |= found
+            unvisited += found
+    return group
+
+
+def _traces(spans: list[Span]) -> list[_Trace]:
+    grouped: dict[str, list[Span]] = defaultdict(list)
+    for span in spans:
+        if span.trace_id:
+            grouped[plain_id(span.trace_id) or ""].append(span)
+        elif _shows_a_run(span):
+            raise LogError(f"the span at line {span.line} has no trace id")
+    return [_trace(key, each) for key, each in grouped.items() if any(map(_shows_a_run, each))]
+
+
+def _trace(key: str, spans: list[Span]) -> _Trace:
+    nodes = nodes_of(key, spans)
+    # A sub-agent's own conversation id joins nothing: two callers may share that agent.
+    outermost = (node for node in nodes if not node.in_conversation and not node.delegation)
+    conversations = {each for node in outermost for each in node.span.conversations}
+    kept = [node for node in nodes if node.span.kind is not Kind.OTHER or node.span.damaged]
+    return _Trace(spans[0].trace_id or key, min(node.start for node in kept), kept, conversations)
+
+
+def _shows_a_run(span: Span) -> bool:
+    return span.damaged or span.kind in (Kind.AGENT, Kind.MODEL, Kind.TOOL, Kind.HANDOFF)
