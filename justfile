@@ -14,6 +14,11 @@ install:
 test *args:
     {{bin}}/pytest {{args}}
 
+# Install the 'frameworks' extra, and test the adapters on what those frameworks write.
+frameworks *args:
+    {{bin}}/pip install --quiet --editable '.[test,frameworks]'
+    {{bin}}/pytest tests/frameworks {{args}}
+
 # Run ruff, mypy and import-linter.
 lint:
     .ci/lint
