@@ -6,7 +6,7 @@ It takes any JSON for each value, so an adapter need not check kinds first.
 """
 
 from collections import deque
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from traceguard.adapters.documents import LogError
 from traceguard.adapters.payloads import (
@@ -35,6 +35,10 @@ class Origin(NamedTuple):
     """How to switch on content capture, such as `set SOME_VARIABLE=true`."""
 
 
+At: TypeAlias = tuple[int, Json, Json, Json, str | None]
+"""An Origin, or its fields as a plain tuple, which is several times quicker to make and unpack."""
+
+
 class Builder:
     def __init__(self, error_prefixes: tuple[str, ...], run_id: Json, metadata: Json) -> None:
         self.run_id = name_or_none(run_id) or "run"
@@ -44,26 +48,26 @@ class Builder:
         self._error_prefixes = error_prefixes
         self._metadata = metadata if isinstance(metadata, dict) else {}
         self._seq = 0
-        self._last = Origin(1)
+        self._last: At = Origin(1)
         self._used_ids: set[str] = set()
         self._open: dict[str | None, dict[str, Json] | None] = {}
         """The oldest open call with each of the log's ids. None is one whose name is not known."""
         self._behind: dict[str | None, deque[dict[str, Json] | None]] = {}
         """The later ones, where an id is used again before it is answered."""
 
-    def start(self, at: Origin) -> None:
+    def start(self, at: At) -> None:
         """Only for a run that starts before its first event."""
-        self._add(Origin(at.line, at.ts), "run_start", {"metadata": self._metadata})
+        self._add(Origin(*at[:2]), "run_start", {"metadata": self._metadata})
 
-    def user(self, at: Origin, text: str) -> None:
+    def user(self, at: At, text: str) -> None:
         """Only for a person's own words: rules read them as consent."""
         self._add(at, "user_message")["content"] = text
 
-    def assistant(self, at: Origin, text: str) -> None:
+    def assistant(self, at: At, text: str) -> None:
         if text:
             self._add(at, "assistant_message")["content"] = text
 
-    def call(self, at: Origin, id: Json, name: Json, arguments: Json, server: Json = None) -> None:
+    def call(self, at: At, id: Json, name: Json, arguments: Json, server: Json = None) -> None:
         """`arguments` may be an object or its text; anything else counts as unrecorded."""
         key = _key(id)
         event = None
@@ -83,7 +87,7 @@ class Builder:
         else:
             self._open[key] = event
 
-    def result(self, at: Origin, id: Json, output: Json, outcome: str | None) -> None:
+    def result(self, at: At, id: Json, output: Json, outcome: str | None) -> None:
         """Answers the oldest open call with this id, and takes that call's agent and metadata.
 
         `output` is MISSING, and `outcome` None, where the log does not record it.
@@ -103,21 +107,21 @@ class Builder:
         if "agent" in call:
             event["agent"] = call["agent"]
         if "metadata" in call:
-            event.setdefault("metadata", {}).update(call["metadata"])
+            event["metadata"] = call["metadata"].copy()
 
     def open_name(self, id: Json) -> str | None:
         """The name of the call that a result with this id would answer."""
         call = self._open.get(_key(id))
         return call["name"] if call else None
 
-    def handoff(self, at: Origin, source: Json, target: Json) -> None:
+    def handoff(self, at: At, source: Json, target: Json) -> None:
         names = (name_or_none(agent) or "unknown" for agent in (source, target))
         self._add(at, "handoff").update(zip(("from", "to"), names, strict=True))
 
-    def gap(self, at: Origin, what_is_missing: str) -> None:
+    def gap(self, at: At, what_is_missing: str) -> None:
         self._add(at, "error").update(code=GAP_CODE, message=what_is_missing)
 
-    def unknown(self, at: Origin, record: Json) -> None:
+    def unknown(self, at: At, record: Json) -> None:
         """A record or block of a kind that the adapter does not know."""
         if shows_a_call(record):
             self.gap(at, "a record of an unknown kind seems to hold a tool call")
@@ -131,7 +135,7 @@ class Builder:
         return rows
 
     def end(
-        self, crashed: bool = False, may_answer: bool = False, at: Origin | None = None
+        self, crashed: bool = False, may_answer: bool = False, at: At | None = None
     ) -> list[Row]:
         """The remaining events. With `may_answer`, closing text of the model's ends the run.
 
@@ -145,12 +149,11 @@ class Builder:
             last["type"] = "final_answer"
         else:
             fields = {"status": "error"} if crashed else {}
-            at = at or self._last
-            self._add(Origin(at.line, at.ts), "run_end", fields)
+            self._add(Origin(*(at or self._last)[:2]), "run_end", fields)
         return self.ready
 
     def _fill_result(
-        self, event: dict[str, Json], at: Origin, given: Json, outcome: str | None
+        self, event: dict[str, Json], at: At, given: Json, outcome: str | None
     ) -> None:
         output, text = (given, None) if given is MISSING or given is None else usable_output(given)
         if outcome is None or outcome == "succeeded":
@@ -176,7 +179,7 @@ class Builder:
         self._used_ids.add(unique)
         return unique
 
-    def _add(self, at: Origin, kind: str, fields: Json = None) -> dict[str, Json]:
+    def _add(self, at: At, kind: str, fields: Json = None) -> dict[str, Json]:
         """A new event, to which the caller may add: that is quicker than passing `fields`."""
         line, time, agent, cwd, _ = self._last = at
         if not self._seq and kind != "run_start":
@@ -204,11 +207,11 @@ class Builder:
         return event
 
 
-def _mark_unrecorded(event: dict[str, Json], at: Origin, field: str) -> None:
+def _mark_unrecorded(event: dict[str, Json], at: At, field: str) -> None:
     fields = event.get("unrecorded", ())
     event["unrecorded"] = [name for name in _UNRECORDABLE if name == field or name in fields]
-    if at.to_record:
-        event["to_record"] = at.to_record
+    if to_record := at[-1]:
+        event["to_record"] = to_record
 
 
 def _key(id: Json) -> str | None:

@@ -16,10 +16,10 @@ _LONGEST_LITERAL = 1024 * 1024
 """Python's parser needs over a hundred bytes of memory for each one that it reads."""
 _DEEPEST = MAX_DEPTH - 2
 _TEXT_KINDS = ("text", "input_text", "output_text")
-_ATTACHMENTS = (
+_ATTACHMENTS = {
     *("image", "image_url", "input_image", "input_audio", "audio", "video"),
     *("file", "input_file", "document", "tool_reference"),
-)
+}
 _MCP_KEYS = {"content", "structuredContent", "isError", "_meta", "meta"}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DECODER: Any = json.JSONDecoder()
@@ -78,7 +78,7 @@ def block_text(block: Json) -> str | None:
     if kind in _TEXT_KINDS or (kind is None and len(block) == 1):
         text = block.get("text")
         return text if isinstance(text, str) else None
-    return f"[{kind}]" if kind in _ATTACHMENTS else None
+    return f"[{kind}]" if isinstance(kind, str) and kind in _ATTACHMENTS else None
 
 
 def joined_blocks(content: Json) -> Json:
@@ -95,10 +95,8 @@ def joined_blocks(content: Json) -> Json:
 
 def usable_output(given: Json) -> tuple[Json, str | None]:
     """An output as a string, an object or a list (MISSING if cut off), and its text if any."""
-    if not isinstance(given, str):
-        given = joined_blocks(given)
     value: Json
-    if isinstance(given, (dict, list)):
+    if not isinstance(given, str) and isinstance(given := joined_blocks(given), (dict, list)):
         value, text = given, None
     else:
         text = text_of(given)

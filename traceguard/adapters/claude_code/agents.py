@@ -1,9 +1,9 @@
 """Which agent a record belongs to, and whether all of a sub-agent's calls were found."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from traceguard.adapters.builder import Origin
+from traceguard.adapters.builder import At
 from traceguard.adapters.claude_code.folder import agent_link, workflow_link
 from traceguard.adapters.claude_code.records import Record, was_invalid
 from traceguard.adapters.payloads import joined_blocks, member, name_or_none
@@ -17,10 +17,10 @@ MAY_DELEGATE = frozenset((*_DELEGATING, "Skill", "SendMessage"))
 class Agent:
     """The main agent, or a sub-agent for the span of one delegation."""
 
-    def __init__(self, name: str = "subagent", call: Origin | None = None) -> None:
+    def __init__(self, name: str = "subagent", call: At | None = None) -> None:
         self.name = name
         self.turns: set[str] = set()
-        self.held: list[tuple[Callable[..., None], tuple[Json, ...]]] = []
+        self.held: list[tuple[At, Record | str]] = []
         """Results and a person's words: the model has not seen them until its next turn."""
         self.returned: list[Agent] = []
         """The sub-agents whose results are among those held."""
@@ -47,11 +47,11 @@ class Agents:
         self._by_link: dict[str, Agent] = {}
         self._by_prompt: dict[str, deque[Agent]] = {}
 
-    def add(self, name: str = "subagent", call: Origin | None = None) -> Agent:
+    def add(self, name: str = "subagent", call: At | None = None) -> Agent:
         self.subagents.append(Agent(name, call))
         return self.subagents[-1]
 
-    def called(self, at: Origin, call_id: str, tool: str, arguments: Json) -> None:
+    def called(self, at: At, call_id: str, tool: str, arguments: Json) -> None:
         agent = self.add(name_or_none(member(arguments, "subagent_type")) or "subagent", at)
         agent.must_be_found = tool in _DELEGATING
         self._by_call[call_id] = agent
@@ -62,7 +62,7 @@ class Agents:
             if resumed:
                 agent.name, agent.link = resumed.name, resumed.link
 
-    def returned(self, at: Origin, call_id: str, result: Record, details: Json) -> Agent | None:
+    def returned(self, at: At, call_id: str, result: Record, details: Json) -> Agent | None:
         """The sub-agent that this result comes from, if any. `details` is its `toolUseResult`."""
         agent = self._by_call.get(call_id)
         details = details if isinstance(details, dict) else {}
@@ -102,7 +102,7 @@ class Agents:
             self._by_uuid[uuid] = agent
         return agent
 
-    def shortfalls(self) -> Iterator[tuple[Origin, str, str | None]]:
+    def shortfalls(self) -> Iterator[tuple[At, str, str | None]]:
         """The delegations whose calls are not all there: the call, what is missing, the link."""
         spans: dict[str | int, list[Agent]] = {}
         for agent in self.subagents:  # a resumed sub-agent has one file for all its delegations

@@ -1,7 +1,7 @@
 """The blocks of one agent's messages as events: each once, and in the order that it knew them."""
 
 from traceguard.adapters.anthropic import CALL_BLOCKS
-from traceguard.adapters.builder import Builder, Origin
+from traceguard.adapters.builder import At, Builder
 from traceguard.adapters.claude_code.agents import MAY_DELEGATE, Agent, Agents
 from traceguard.adapters.claude_code.records import Record, outcome_of, persons_words
 from traceguard.adapters.payloads import block_text, mcp_server
@@ -14,13 +14,13 @@ class Messages:
     def __init__(self, out: Builder, agents: Agents) -> None:
         self._out, self._agents = out, agents
         self._seen: set[int] = set()
-        """Digests of texts and results."""
+        """Digests of texts."""
         self._callers: dict[int, Agent] = {}
         """By a call's digest. An id is not enough, since some providers use one for many calls."""
         self._awaited: dict[str, int] = {}
         """For each id, how many of its calls have no result."""
 
-    def read(self, agent: Agent, at: Origin, record: Record, content: Json, place: str) -> None:
+    def read(self, agent: Agent, at: At, record: Record, content: Json, place: str) -> None:
         """`place` is the kind of place in which the record lies."""
         if not isinstance(content, list):
             if isinstance(content, str):
@@ -41,7 +41,8 @@ class Messages:
                     texts = []
                 self._read_call(agent, at, record, block, place)
             elif isinstance(kind, str) and kind.endswith("tool_result"):
-                self._read_result(agent, at, record, block, has_results)
+                details = None if has_results else record.get("toolUseResult")
+                self._read_result(agent, at, block, details)
                 has_results = True
             elif kind != "thinking":
                 self._out.unknown(at, block)
@@ -49,8 +50,17 @@ class Messages:
         if texts and not (has_results and record["type"] == "user"):
             self._read_texts(agent, at, record, texts, place)
 
+    def release(self, agent: Agent) -> None:
+        """At the end of the agent's turn."""
+        for at, held in agent.held:
+            if isinstance(held, str):
+                self._out.user(at, held)
+            else:
+                self._out.result(at, held.get("tool_use_id"), held.get("content"), outcome_of(held))
+        agent.held.clear()
+
     def _read_texts(
-        self, agent: Agent, at: Origin, record: Record, texts: list[str], place: str
+        self, agent: Agent, at: At, record: Record, texts: list[str], place: str
     ) -> None:
         text, uuid = "\n".join(texts), record.get("uuid")
         if isinstance(uuid, str):
@@ -62,13 +72,11 @@ class Messages:
                 self._out.assistant(at, text)
         elif agent is self._agents.main and (words := persons_words(record, texts)):
             if agent.turns:
-                agent.held.append((self._out.user, (at, words)))
+                agent.held.append((at, words))
             else:
                 self._out.user(at, words)
 
-    def _read_call(
-        self, agent: Agent, at: Origin, record: Record, call: Record, place: str
-    ) -> None:
+    def _read_call(self, agent: Agent, at: At, record: Record, call: Record, place: str) -> None:
         given, name, arguments = call.get("id"), call.get("name"), call.get("input")
         call_id = str(given)
         if given is not None and self._is_repeated_call(agent, record, call_id, call, place):
@@ -91,23 +99,13 @@ class Messages:
             return caller is not None
         return agent.found.setdefault(call_id, place) != place or caller is not None
 
-    def _read_result(
-        self, agent: Agent, at: Origin, record: Record, result: Record, follows_another: bool
-    ) -> None:
-        given, uuid = result.get("tool_use_id"), record.get("uuid")
-        call_id = str(given)
+    def _read_result(self, agent: Agent, at: At, result: Record, details: Json) -> None:
+        call_id = str(result.get("tool_use_id"))
         awaited = self._awaited.get(call_id)
         if awaited == 0 or result.get("status") == "running":
             return
-        if isinstance(uuid, str):
-            if (digest := hash((uuid, call_id, "result"))) in self._seen:
-                return
-            self._seen.add(digest)
         if awaited:
             self._awaited[call_id] = awaited - 1
-        details = None if follows_another else record.get("toolUseResult")
         if subagent := self._agents.returned(at, call_id, result, details):
             agent.returned.append(subagent)
-        agent.held.append(
-            (self._out.result, (at, given, result.get("content"), outcome_of(result)))
-        )
+        agent.held.append((at, result))

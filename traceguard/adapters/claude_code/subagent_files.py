@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 
-from traceguard.adapters.builder import Builder, Origin
+from traceguard.adapters.builder import At, Builder
 from traceguard.adapters.claude_code.agents import Agent
 from traceguard.adapters.claude_code.records import Record
 from traceguard.adapters.documents import LogError
@@ -22,14 +22,14 @@ class SubagentFiles:
     def agent_in(self, reference: str) -> str:
         return self._names.get(reference, "subagent")
 
-    def rest(self, agent: Agent, at: Origin, reference: str) -> Iterator[Record]:
+    def rest(self, agent: Agent, at: At, reference: str) -> Iterator[Record]:
         if (later := self._later.get(reference)) is None:
             self._later[reference], self._names[reference] = deque(), agent.name
             yield from self._records(at, reference)
         while later:
             yield later.popleft()
 
-    def one_delegation(self, agent: Agent, at: Origin, reference: str) -> Iterator[Record]:
+    def one_delegation(self, agent: Agent, at: At, reference: str) -> Iterator[Record]:
         """A new prompt after all the claimed calls means that the sub-agent was resumed."""
         records, has_worked = self.rest(agent, at, reference), False
         for record in records:
@@ -42,7 +42,7 @@ class SubagentFiles:
             has_worked = has_worked or record.get("type") == "assistant"
             yield record
 
-    def _records(self, at: Origin, reference: str) -> Iterator[Record]:
+    def _records(self, at: At, reference: str) -> Iterator[Record]:
         def gap(cause: Exception | str) -> None:
             self._out.gap(at, cannot_read(reference, cause))
 

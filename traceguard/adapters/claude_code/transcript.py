@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 
-from traceguard.adapters.builder import Origin
+from traceguard.adapters.builder import At, Origin
 from traceguard.adapters.claude_code.agents import Agent, Agents
 from traceguard.adapters.claude_code.folder import Folder, is_summary
 from traceguard.adapters.claude_code.messages import Messages
@@ -17,8 +17,6 @@ from traceguard.adapters.sessions import BATCH, Batches
 from traceguard.trace.lines import Row
 
 _SUBAGENT_PROGRESS = ("agent_progress", "skill_progress")
-_new = tuple.__new__
-"""A NamedTuple's own constructor takes twice as long."""
 
 
 class Transcript:
@@ -26,7 +24,7 @@ class Transcript:
         self._log, self._is_of_another_run = log, is_of_another_run
         self._out, self._agents, self._folder = log.builder(), Agents(), Folder(log)
         self._messages = Messages(self._out, self._agents)
-        self._last = Origin(1)
+        self._last: At = Origin(1)
         """Of the log's own latest message."""
         self._crashed = False
         self._depth = 0
@@ -65,7 +63,7 @@ class Transcript:
                 agent, where = self._agents.of_progress(record), "progress"
                 record = _relayed(record)
                 kind = record.get("type")
-            at = _new(Origin, (line, record.get("timestamp"), agent.name, record.get("cwd"), None))
+            at = line, record.get("timestamp"), agent.name, record.get("cwd"), None
             if kind != "assistant" and kind != "user":
                 self._read_other(agent, at, record, where)
                 continue
@@ -79,13 +77,13 @@ class Transcript:
                 if agent.returned:
                     yield from self._follow_returned(agent)
                 if agent.held:
-                    _release(agent)
+                    self._messages.release(agent)
                 agent.turns.add(turn or "?")  # without an id, each record is a turn
                 if agent is main:
                     self._crashed = record.get("isApiErrorMessage") is True
             read_message(agent, at, record, message.get("content"), where)
 
-    def _read_other(self, agent: Agent, at: Origin, record: Record, place: str) -> None:
+    def _read_other(self, agent: Agent, at: At, record: Record, place: str) -> None:
         attached = member(record, "attachment")
         if record.get("type") not in BOOKKEEPING:
             self._out.unknown(at, record)
@@ -96,7 +94,7 @@ class Transcript:
 
     def _end_turn(self, agent: Agent) -> Batches:
         yield from self._follow_returned(agent)
-        _release(agent)
+        self._messages.release(agent)
 
     def _follow_returned(self, agent: Agent) -> Batches:
         """Sub-agents come before every result of the turn that called them: they saw none."""
@@ -127,7 +125,7 @@ class Transcript:
             if not agent.was_followed:  # its call has no result
                 yield from self._follow(agent)
             yield from self._end_turn(agent)
-        _release(self._agents.main)
+        self._messages.release(self._agents.main)
 
     def _read_rest(self, reference: str) -> Batches:
         """What no result links to, or has linked to yet."""
@@ -137,14 +135,14 @@ class Transcript:
         yield from self._read_file(agent, self._last, reference, ours)
 
     def _read_file(
-        self, agent: Agent, at: Origin, reference: str, records: Iterator[Record]
+        self, agent: Agent, at: At, reference: str, records: Iterator[Record]
     ) -> Batches:
         if reference in self._reading:
             self._out.gap(at, cannot_read(reference, LOOP))
             return
         self._reading.add(reference)
         place = "summary" if is_summary(reference) else "file"
-        yield from self._read(((at.line, record) for record in records), agent, place)
+        yield from self._read(((at[0], record) for record in records), agent, place)
         yield from self._end_turn(agent)
         self._reading.remove(reference)
 
@@ -157,12 +155,6 @@ class Transcript:
             elif link:
                 missing += f"; {self._folder.why_none(link)}"
             self._out.gap(at, missing)
-
-
-def _release(agent: Agent) -> None:
-    for add, arguments in agent.held:
-        add(*arguments)
-    agent.held.clear()
 
 
 def _relayed(progress: Record) -> Record:
