@@ -6,11 +6,15 @@ analysis tests supply a seeded one.
 
 import copy
 import json
+import re
 
-from tests.reference import ROLES
+from tests.reference import ROLES, as_list, kind_of, parts
 
 TOOLS = ["a", "b", "c"]
 VALUES = [1, 1.0, 2, True, "1", "x", "Xy", None, [1], [True], {"k": 1}, '{"k": 1}', float("nan")]
+# "ß" folds to "ss" and a final sigma to a plain one, which lower() does not do.
+NEEDLES = ["x", "X", "y", "1", "Xy", "xY", "ß", "SS", "ς"]
+TEXTS = ["x", "Xy", "", "XY", "yx", "xyX", "aß", "Ss", "Σx"]
 SCALARS = [1, 2, True, "1", "x", None]
 PATHS = ["arguments.k", "arguments.n", "output.k", "output.k.k"]
 KEYS = ["name", "arguments.k", "arguments", "call_id", "type", "agent", ["name", "arguments.k"]]
@@ -29,8 +33,9 @@ def condition(rng, path):
             f"{path} {rng.choice(['==', '!='])} {json.dumps(rng.choice(VALUES[:-1]))}",
             f"{path} {ordering} {json.dumps(rng.choice([1, 1.5, 2, 'x']))}",
             f"{path} {negation}in {json.dumps(some(rng, VALUES[:-1]))}",
-            f"{path} {negation}{text} {json.dumps(some(rng, ['x', 'y', '1', 'Xy']))}",
-            f"len({path}) {rng.choice(['==', '!=', '<', '>='])} {rng.randint(0, 2)}",
+            f"{path} {negation}{text} {json.dumps(some(rng, NEEDLES))}",
+            f"{path} {negation}{text} {json.dumps(rng.choice(NEEDLES))}",
+            f"len({path}) {rng.choice(['==', '!=', ordering])} {rng.randint(0, 2)}",
             f"{path} {rng.choice(['exists', 'missing'])}",
         ]
     )
@@ -94,6 +99,29 @@ def rule(rng, name, flat=False):
     return made
 
 
+def tool_selector(rng):
+    return {"name": rng.choice(TOOLS) if rng.random() < 0.7 else some(rng, TOOLS)}
+
+
+def scoped_rule(rng, name):
+    """Plain selectors and many modifiers, so that most events move the rule's state."""
+    made = rule(rng, name, flat=True)
+    kind = kind_of(made)
+    made[kind] |= {role: tool_selector(rng) for role in ROLES[kind]}
+    if kind == "before" and rng.random() < 0.3:
+        return made | {"causal": True}
+    if rng.random() < 0.6:
+        made["reset"] = tool_selector(rng)
+    # A mapping that leaves `reset` out makes it forget every key.
+    keyless = dict.fromkeys(ROLES[kind], "arguments.k")
+    crossed = keyless | {ROLES[kind][0]: "arguments.n"}
+    return made | maybe(rng, 0.6, per=["arguments.k", "arguments.k", keyless, keyless, crossed])
+
+
+def scoped_policy(rng):
+    return {"rules": [scoped_rule(rng, f"r{n}") for n in range(rng.choice([1, 1, 2]))]}
+
+
 def contract(rng):
     keys = {
         "required": some(rng, TOOLS),
@@ -111,28 +139,75 @@ def policy(rng, flat=False):
 
 
 def edited(rng, original, flat=False):
-    """The policy after one edit of the kind that a pull request makes."""
-    result = copy.deepcopy(original)
-    rules = result["rules"]
-    target = rng.choice(rules)
-    (kind,) = set(target) & set(ROLES)
-    removable = [key for key in ("per", "reset", "causal") if key in target]
-    bounds = [key for key in ("max", "window") if key in target[kind]]
-    edit = rng.choice(["add", "selector", "selector", "delete", "bound", "modifier", "modifier"])
-    if edit == "delete" and len(rules) > 1:
-        rules.remove(target)
-    elif edit == "bound" and bounds:
-        target[kind][bounds[0]] += rng.randint(1, 3)
-    elif edit == "modifier" and removable:
-        key = rng.choice(removable)
-        del target[key]
-        if key == "reset" and isinstance(target.get("per"), dict):
-            target["per"].pop("reset", None)
-    elif edit == "add":
-        rules.append(rule(rng, "added", flat))
+    """The policy after one edit of the kind that a pull request makes, most often a small one."""
+    small = [edit_bound, edit_selector, edit_selector, drop_modifier] * 3
+    scopes = [] if flat else [edit_scope] * 4
+    while True:
+        result = copy.deepcopy(original)
+        rules = result["rules"]
+        target = rng.choice(rules)
+        kind = kind_of(target)
+        edit = rng.choice([*small, *scopes, "add", "delete", "replace"])
+        if edit == "add":
+            rules.append(rule(rng, f"added{len(rules)}", flat))
+        elif edit == "delete":
+            rules.remove(target)
+        elif edit == "replace":
+            target[kind][rng.choice(ROLES[kind])] = (flat_selector if flat else selector)(rng)
+        else:
+            edit(rng, target)
+        if rules and result != original:
+            return result
+
+
+def edit_bound(rng, rule):
+    body = rule[kind_of(rule)]
+    for key, least in (("max", 0), ("window", 1)):
+        if key in body:
+            body[key] = max(least, body[key] + rng.choice([-1, 1]))
+
+
+def edit_selector(rng, rule):
+    _, chosen, _ = rng.choice(list(parts(rule)))
+    if "where" in chosen:
+        first, *rest = as_list(chosen["where"])
+        chosen["where"] = [near_condition(rng, first), *rest]
+    elif "name" in chosen:
+        names = set(as_list(chosen["name"])) ^ {rng.choice(TOOLS)}
+        chosen["name"] = sorted(names) or rng.choice(TOOLS)
+
+
+def near_condition(rng, text):
+    """The same condition with another operator, or with its needles in the other case."""
+    for family in (["<", "<=", ">", ">="], ["contains", "icontains", "starts_with", "ends_with"]):
+        if found := re.fullmatch(rf"(.*) ({'|'.join(family)}) (.*)", text):
+            path, word, literal = found.groups()
+            if rng.random() < 0.3:
+                literal = json.dumps(json.loads(literal), ensure_ascii=False).swapcase()
+                return f"{path} {word} {literal}"
+            return f"{path} {rng.choice(family)} {literal}"
+    return condition(rng, re.match(r"(?:len\()?([\w.]+)", text)[1])
+
+
+def drop_modifier(rng, rule):
+    rule.pop(rng.choice(["per", "reset", "causal"]), None)
+    if "reset" not in rule and isinstance(rule.get("per"), dict):
+        rule["per"].pop("reset", None)
+
+
+def edit_scope(rng, rule):
+    kind = kind_of(rule)
+    if "causal" in rule:
+        return
+    if kind == "before" and not {"per", "reset"} & set(rule) and rng.random() < 0.5:
+        rule["causal"] = True
+    elif rng.random() < 0.4:
+        rule["reset"] = tool_selector(rng)
     else:
-        target[kind][rng.choice(ROLES[kind])] = (flat_selector if flat else selector)(rng)
-    return result
+        keyless = dict.fromkeys(ROLES[kind], "arguments.k")
+        selectors = [chosen for _, chosen, _ in parts(rule)]
+        all_tools = all("name" in chosen for chosen in selectors)  # only these have arguments
+        rule["per"] = rng.choice([keyless, "arguments.k", "name"]) if all_tools else "type"
 
 
 def maybe(rng, chance, **fields):
@@ -142,7 +217,7 @@ def maybe(rng, chance, **fields):
 def payload(rng):
     if rng.random() < 0.1:
         return rng.choice(['{"k": 1}', "x", None])
-    return maybe(rng, 0.8, k=VALUES if rng.random() < 0.4 else [1, 2], n=VALUES)
+    return maybe(rng, 0.8, k=VALUES if rng.random() < 0.4 else [1, 2], n=VALUES + TEXTS)
 
 
 def event(rng, seq):
@@ -157,7 +232,7 @@ def event(rng, seq):
     if kind == "tool_result":
         made |= maybe(rng, 0.8, output=[payload(rng)], side_effect=[True, False, False, 1])
         made |= maybe(rng, 0.3, is_error=[True, False, 1], outcome=["denied", "failed", None])
-    return made | maybe(rng, 0.9, content=["x", "Xy", ""], to=["p", "q"], metadata=[{"agent": "p"}])
+    return made | maybe(rng, 0.9, content=TEXTS, to=["p", "q"], metadata=[{"agent": "p"}])
 
 
 def trace(rng, longest=12):
@@ -165,6 +240,29 @@ def trace(rng, longest=12):
         return [step(rng) for _ in range(rng.randint(1, max(1, longest // 2)))]
     events = [event(rng, seq) for seq in range(1, rng.randint(1, longest) + 1)]
     return events if any(e["type"] != "thinking" for e in events) else trace(rng, longest)
+
+
+def keyed_trace(rng):
+    """Calls that all have their keys, for `scoped_policy`."""
+    return [keyed_call(rng, seq, rng.choice(TOOLS)) for seq in range(1, rng.randint(3, 14))]
+
+
+def keyed_call(rng, seq, name):
+    arguments = {"k": rng.randint(1, 2), "n": rng.randint(1, 2)}
+    made = {"type": "tool_call", "seq": seq, "call_id": str(seq), "name": name}
+    return made | {"arguments": arguments} | maybe(rng, 0.7, parents=[[rng.randint(1, seq)]])
+
+
+def long_trace(rng):
+    """Past seq 256, with parents near and far. `a` is rare, so many events descend from none."""
+    made = []
+    for seq in range(1, rng.randint(300, 560)):
+        each = keyed_call(rng, seq, rng.choices(TOOLS, [1, 8, 8])[0])
+        if rng.random() < 0.2:
+            each |= {"type": "tool_result", "call_id": str(seq - rng.randint(1, 3))}
+        back = rng.choice([1, 2, 64, 128, 255, 256, 257, rng.randint(1, seq)])
+        made.append(each | {"parents": [seq - back] if back < seq else []})
+    return made
 
 
 def step(rng):

@@ -36,10 +36,6 @@ ROLES = {
 def evaluate(policy, trace):
     """Sorted (line, code, rule, slice), where a slice is a tuple of (line, role)."""
     events = views(trace)
-    results = [
-        (rule["id"], *each) for rule in policy.get("rules", []) for each in judge(rule, events)
-    ]
-    results += contract(policy, events)
     return sorted(
         (
             events[at]["line"],
@@ -47,8 +43,15 @@ def evaluate(policy, trace):
             rule,
             tuple((events[i]["line"], r) for i, r in shown),
         )
-        for rule, code, at, shown in results
+        for rule, code, at, shown in violations(policy, events, hits)
     )
+
+
+def violations(policy, events, find):
+    """Each (rule, code, position, slice). `find` is `hits`, or a cache of its answers."""
+    for rule in policy.get("rules", []):
+        yield from ((rule["id"], *each) for each in judge(rule, events, find))
+    yield from contract(policy, events, find)
 
 
 def views(trace):
@@ -191,14 +194,22 @@ def hits(selector, paths, events):
     return keys, unsure
 
 
-def judge(rule, events):
-    (kind,) = set(rule) & set(ROLES)
-    selectors = {role: rule[kind][role] for role in ROLES[kind]}
-    selectors |= {"reset": rule["reset"]} if "reset" in rule else {}
-    per, where, undecided = rule.get("per", []), {"reset": {}}, set()
-    for role, selector in selectors.items():
+def kind_of(rule):
+    return next(kind for kind in ROLES if kind in rule)
+
+
+def parts(rule):
+    """Each role with its selector and the paths of its key."""
+    kind, per = kind_of(rule), rule.get("per", [])
+    for role in ROLES[kind] + ["reset"] * ("reset" in rule):
         paths = as_list(per.get(role, []) if isinstance(per, dict) else per)
-        where[role], unsure = hits(selector, paths, events)
+        yield role, rule["reset"] if role == "reset" else rule[kind][role], paths
+
+
+def judge(rule, events, find):
+    kind, where, undecided = kind_of(rule), {"reset": {}}, set()
+    for role, selector, paths in parts(rule):
+        where[role], unsure = find(selector, paths, events)
         undecided |= unsure
     yield from (("UNDECIDED", at, [(at, "undecided")]) for at in undecided)
     keys = []
@@ -213,7 +224,7 @@ def judge(rule, events):
             return recorded < judged and not any(recorded < at < judged for at in resets)
 
         if rule.get("causal"):
-            yield from before(*own, lambda e, at: e in ancestors(at, events))
+            yield from causal(*own, ancestors(events))
         elif kind == "max_count":
             yield from max_count(*own, resets, rule[kind]["max"])
         elif kind == "within_events":
@@ -224,14 +235,20 @@ def judge(rule, events):
             )
 
 
-def ancestors(position, events):
-    named = events[position]["fields"].get("parents", [])
-    parents = {events[position]["call"]} - {None}
-    for at in range(position):
-        seq = events[at]["fields"].get("seq")
-        if type(seq) is int and any(type(each) is int and each == seq for each in named):
-            parents.add(at)
-    return parents.union(*(ancestors(parent, events) for parent in parents))
+def ancestors(events):
+    """For each position, the set of its parents and of all their ancestors."""
+    found = []
+    for position, event in enumerate(events):
+        named = [seq for seq in event["fields"].get("parents", []) if type(seq) is int]
+        seqs = enumerate(earlier["fields"].get("seq") for earlier in events[:position])
+        parents = {at for at, seq in seqs if seq in named and type(seq) is int}
+        parents |= {event["call"]} - {None}
+        found.append(parents.union(*(found[parent] for parent in parents)))
+    return found
+
+
+def causal(earlier, later, ancestry):
+    return before(earlier, later, lambda e, at: e in ancestry[at])
 
 
 def before(earlier, later, survives):
@@ -272,9 +289,9 @@ def within(starts, ends, survives, window):
         yield "WITHIN", start, [(start, "start"), *late]
 
 
-def contract(policy, events):
+def contract(policy, events, find):
     def calls(name):
-        return list(hits({"name": name}, [], events)[0])
+        return list(find({"name": name}, [], events)[0])
 
     for name in policy.get("required", []):
         if not calls(name):
@@ -283,7 +300,7 @@ def contract(policy, events):
         yield from (
             (f"forbidden:{name}", "FORBIDDEN", at, [(at, "forbidden")]) for at in calls(name)
         )
-    for at in hits({"type": "tool_call"}, [], events)[0] if "allowed" in policy else []:
+    for at in find({"type": "tool_call"}, [], events)[0] if "allowed" in policy else []:
         name = events[at]["fields"].get("name", ABSENT)
         if name is ABSENT and policy["allowed"]:
             yield "allowed", "UNDECIDED", at, [(at, "undecided")]
@@ -295,7 +312,7 @@ def contract(policy, events):
         if calls(a) and calls(b) and (at := calls(b)[0]) < calls(a)[0]:
             yield f"before:{a}:{b}", "ORDER", at, [(at, "later"), (calls(a)[0], "earlier")]
     if policy.get("allow_side_effects") is False:
-        changed, unsure = hits({"side_effect": True}, [], events)
+        changed, unsure = find({"side_effect": True}, [], events)
         yield from (
             ("allow_side_effects", "SIDE_EFFECT", at, [(at, "side_effect")]) for at in changed
         )

@@ -10,27 +10,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests import generators, reference
+from tests.analysis.brute_force import ShortTraces, candidates
 from tests.builders import END, START, call, events, final, result, user
 from traceguard import check_trace, diff_policies, lint_policy
 
-ROUNDS = 300 if os.environ.get("HYPOTHESIS_PROFILE") == "long" else 12
-LETTERS = [
-    *(call(name, arguments={"k": key}) for name, key in [("a", 1), ("a", 2), ("b", 1), ("c", 1)]),
-    *(result(name, name=name, arguments={"k": 1}, side_effect=False) for name in "ab"),
-    user("x"),
-    final(),
-]
-EVERY_SHORT_TRACE = [events(*word) for size in (1, 2, 3) for word in product(LETTERS, repeat=size)]
-
-
-def broken(policy, trace):
-    """The rules that the trace breaks, or None if it leaves any undecided."""
-    found = reference.evaluate(policy, trace)
-    return None if any(v[1] == "E_POLICY_UNDECIDED" for v in found) else {v[2] for v in found}
-
-
-def short_traces(rng):
-    return EVERY_SHORT_TRACE + [generators.trace(rng, 5) for _ in range(100)]
+ROUNDS = 3000 if os.environ.get("HYPOTHESIS_PROFILE") == "long" else 150
+POLICIES = {
+    "flat": lambda rng: generators.policy(rng, flat=True),
+    "scoped": generators.scoped_policy,
+    "any": generators.policy,
+}
 
 
 def assert_witnesses_replay(old, new, diff):
@@ -45,7 +34,7 @@ def assert_witnesses_replay(old, new, diff):
             assert reference.evaluate(passes, change.witness) == [], (old, new, change.witness)
 
 
-@settings(max_examples=5 * ROUNDS)
+@settings(max_examples=ROUNDS // 5)
 @given(st.randoms(use_true_random=False))
 def test_each_witness_replays(rng):
     old = generators.policy(rng)
@@ -53,23 +42,39 @@ def test_each_witness_replays(rng):
     assert_witnesses_replay(old, new, diff_policies(old, new))
 
 
-@pytest.mark.parametrize("flat", [True, False])
-def test_no_short_trace_contradicts_a_rule_proved_kept(flat):
-    rng, differences = random.Random(2), 0
+def proved_kept(mine, other, doubted):
+    """The changed rules of `mine` that the diff does not list, each as a policy of its own."""
+    rules = [r for r in mine["rules"] if r not in other["rules"] and r["id"] not in doubted]
+    return [{"rules": [rule]} for rule in rules]
+
+
+@pytest.mark.parametrize("family", POLICIES)
+def test_no_short_trace_contradicts_a_rule_proved_kept(family):
+    rng, proofs = random.Random(2), 0
     for _ in range(ROUNDS):
-        old = generators.policy(rng, flat)
-        new = generators.edited(rng, old, flat)
+        old = POLICIES[family](rng)
+        new = generators.edited(rng, old, flat=family == "flat")
         diff = diff_policies(old, new)
         assert_witnesses_replay(old, new, diff)
-        lost = {c.rule for c in diff.changes if c.change != "tightened"}
-        gained = {c.rule for c in diff.changes if c.change != "loosened"}
-        for trace in short_traces(rng):
-            was, now = broken(old, trace), broken(new, trace)
-            if was is not None and now is not None and bool(was) != bool(now):
-                differences += 1
-                assert was <= lost, (old, new, trace)
-                assert now <= gained, (old, new, trace)
-    assert differences > ROUNDS
+        traces = ShortTraces(rng, old, new)
+        for mine, other, opposite in ((old, new, "tightened"), (new, old, "loosened")):
+            doubted = {change.rule for change in diff.changes if change.change != opposite}
+            for kept in proved_kept(mine, other, doubted):
+                proofs += 1
+                assert traces.breaking(kept, but_not=other) is None, (kept, other)
+    assert proofs > ROUNDS // 3
+
+
+def test_conditions_that_one_value_meets_are_never_called_contradictory():
+    rng = random.Random(5)
+    values = [*generators.VALUES, *generators.TEXTS, 0, 1.25, 1.75, 3, "w", "xx", False, [], {}]
+    for _ in range(4 * ROUNDS):
+        fields = {"arguments": generators.maybe(rng, 0.95, k=values)}
+        paths = rng.choice([["arguments.k"], ["arguments.k", "arguments.k.k", "arguments"]])
+        drawn = (generators.condition(rng, rng.choice(paths)) for _ in range(rng.randint(4, 16)))
+        where = [text for text in drawn if reference.condition(text, fields) is True]
+        body = {"max": 0, "match": {"name": "a", "where": where or "arguments exists"}}
+        assert lint_policy({"rules": [{"id": "r", "max_count": body}]}) == [], (where, fields)
 
 
 def well_formed_runs():
@@ -84,42 +89,42 @@ def well_formed_runs():
             yield events(START, *body, last)
 
 
-@pytest.mark.parametrize("flat", [True, False])
-def test_no_short_trace_contradicts_a_finding(flat):
+@pytest.mark.parametrize("family", POLICIES)
+def test_no_short_trace_contradicts_a_finding(family):
     rng, runs, seen = random.Random(3), list(well_formed_runs()), set()
     assert not any(map(check_trace, runs))
-    for _ in range(4 * ROUNDS):
-        policy = generators.policy(rng, flat)
+    for _ in range(ROUNDS // 2):
+        policy = POLICIES[family](rng)
         for finding in lint_policy(policy, ignore=["W_VACUOUS_ORDER"]):
             seen.add(finding.code)
-            if finding.code == "W_REDUNDANT":
-                for trace in short_traces(rng):
-                    assert broken(policy, trace) != {finding.rule}, (policy, trace)
-            elif finding.code == "W_CONTRADICTION":
-                assert all(reference.evaluate(policy, run) for run in runs), policy
-            else:
-                selector = flagged_selector(policy, finding)
-                passing = (run for run in runs if not reference.evaluate(policy, run))
-                for trace in passing if finding.code == "W_BLOCKED" else short_traces(rng):
-                    assert not reference.hits(selector, [], reference.views(trace))[0], (
-                        policy,
-                        trace,
-                    )
-    assert seen >= {"W_REDUNDANT", "W_CONTRADICTION", "W_BLOCKED"}
+            assert counterexample(rng, policy, finding, runs) is None, (policy, finding)
+    assert seen >= {"W_REDUNDANT", "W_BLOCKED"}
+    assert "W_CONTRADICTION" in seen or family == "scoped"  # which requires nothing
+
+
+def counterexample(rng, policy, finding, runs):
+    passing = (run for run in runs if not reference.evaluate(policy, run))
+    if finding.code == "W_CONTRADICTION":
+        return next(passing, None)
+    if finding.code == "W_REDUNDANT":
+        return ShortTraces(rng, policy).breaking_only(policy, finding.rule)
+    selector = flagged_selector(policy, finding)
+    traces = passing if finding.code == "W_BLOCKED" else ([e] for e in candidates([selector]))
+    return next((t for t in traces if reference.hits(selector, [], reference.views(t))[0]), None)
 
 
 def flagged_selector(policy, finding):
     if finding.rule.startswith("before:"):
         return {"name": finding.rule[-1]}
     rule = next(rule for rule in policy["rules"] if rule["id"] == finding.rule)
-    selectors = rule | rule[next(kind for kind in reference.ROLES if kind in rule)]
+    selectors = rule | rule[reference.kind_of(rule)]
     if finding.code == "W_BLOCKED":
         return selectors.get("later") or selectors["start"]
     return selectors[re.search(r"'(\w+)'$", finding.message)[1]]
 
 
 def test_few_edits_to_flat_policies_are_unknown():
-    rng, unknown, rounds = random.Random(4), 0, 15 * ROUNDS
+    rng, unknown, rounds = random.Random(4), 0, ROUNDS
     for _ in range(rounds):
         old = generators.policy(rng, flat=True)
         changes = diff_policies(old, generators.edited(rng, old, flat=True)).changes

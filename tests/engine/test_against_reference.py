@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests import generators, reference
+from tests.builders import call, events
 from traceguard import Policy, compile_policy
 from traceguard.core.codes import Code
 
@@ -29,14 +30,42 @@ def test_engine_agrees_on_many_long_traces_that_reach_every_code():
     for _ in range(200):
         policy = generators.policy(rng)
         compiled = compile_policy(policy)
-        # The engine drops settled rules from event 64 on; ancestry is too slow here for that.
-        causal = any("causal" in rule for rule in policy["rules"])
-        for longest in (6, 12, 12, 16 if causal else 150):
+        # The engine drops settled rules from event 64 on.
+        for longest in (6, 12, 12, 150):
             trace = generators.trace(rng, longest)
             expected = reference.evaluate(policy, trace)
             assert results(compiled, trace) == expected, (policy, trace)
             codes |= {code for _, code, _, _ in expected}
     assert codes == {code for code in Code if code.startswith("E_POLICY")}
+
+
+def assert_agrees(policy, traces):
+    compiled = compile_policy(policy)
+    for trace in traces:
+        assert results(compiled, trace) == reference.evaluate(policy, trace), (policy, trace)
+
+
+def test_engine_agrees_on_keys_and_resets():
+    rng = random.Random(2)
+    for _ in range(250):
+        assert_agrees(generators.scoped_policy(rng), [generators.keyed_trace(rng) for _ in "12345"])
+
+
+def test_engine_agrees_on_ancestry_in_long_traces():
+    rng = random.Random(3)
+    for kind in ["tool_call", "tool_result"] * 4:
+        body = {"earlier": {"name": "a", "type": kind}, "later": {"where": 'name != "a"'}}
+        rules = [{"id": "r", "causal": True, "before": body}, generators.scoped_rule(rng, "s")]
+        assert_agrees({"rules": rules}, [generators.long_trace(rng)])
+
+
+def test_engine_agrees_on_each_condition_for_every_value():
+    rng, values = random.Random(4), generators.VALUES + generators.TEXTS
+    trace = events(call("a"), *(call("a", arguments={"k": value}) for value in values))
+    for _ in range(400):
+        later = {"where": generators.condition(rng, "arguments.k")}
+        rule = {"id": "r", "before": {"earlier": {"name": "b"}, "later": later}}
+        assert_agrees({"rules": [rule]}, [trace])
 
 
 @settings(max_examples=settings().max_examples // 3)

@@ -11,6 +11,7 @@ AFTER = "after: {earlier: {name: a}, later: {name: b}}"
 NEVER = "never_after: {trigger: {name: a}, forbidden: {name: b}}"
 WITHIN = "within_events: {start: {name: a}, end: {name: b}, window: 2}"
 RESET = "reset: {name: x}"
+ONCE = "max_count: {match: {name: a}, max: 1}"
 
 
 def evaluate(rule, *items):
@@ -68,6 +69,37 @@ def test_undecided_is_not_a_pass(selector, event, cause):
     assert (violation.code, roles(violation)) == ("E_POLICY_UNDECIDED", [("undecided", 1)])
     assert cause in violation.message
     assert "500" not in violation.message
+
+
+@pytest.mark.parametrize(
+    ("rule", "roles", "items", "lines"),
+    [
+        (BEFORE, "earlier later", "a1 a2 x b1 b2", [4, 5]),
+        (AFTER, "earlier later", "a1 a2 x b1 b2", [1, 2]),
+        (NEVER, "trigger forbidden", "a1 a2 x b1 a2 b2", [6]),
+        (ONCE, "match", "a1 a2 x a1 a2 a2", [6]),
+        (ONCE, "match", "a1 a1 x a1", [2]),
+        (WITHIN, "start end", "a1 x b1", [1]),
+    ],
+    ids=["guards", "obligations", "triggers", "counts", "spent-count", "windows"],
+)
+def test_a_reset_without_a_key_forgets_every_key(rule, roles, items, lines):
+    per = ", ".join(f"{role}: arguments.k" for role in roles.split())
+    trace = [X if item == "x" else keyed(*item) for item in items.split()]
+    violations = evaluate(f"{rule}, {RESET}, per: {{{per}}}", *trace)
+    assert [violation.line for violation in violations] == lines
+
+
+def test_a_reset_that_lacks_its_key_is_undecided_and_forgets_nothing():
+    violations = evaluate(f"{NEVER}, {RESET}, per: arguments.k", keyed("a", 1), X, keyed("b", 1))
+    assert found(violations) == [("E_POLICY_UNDECIDED", 2), ("E_POLICY_NEVER_AFTER", 3)]
+
+
+@pytest.mark.parametrize("guard", [1, 255, 256, 257, 300, 511, 512, 70_000])
+def test_only_the_guards_own_seq_is_a_causal_parent(guard):
+    others = [seq for seq in [*range(1, 800), guard + 65_536] if seq != guard]
+    trace = [A | {"seq": guard}, *(B | {"seq": 10**6, "parents": p} for p in (others, [guard]))]
+    assert found(evaluate(f"{BEFORE}, causal: true", *trace)) == [("E_POLICY_BEFORE", 2)]
 
 
 def test_a_false_test_outweighs_an_undecided_one():
