@@ -58,7 +58,7 @@ def test_flags_that_cannot_work_are_refused(cli):
 def test_no_adapter_is_imported_for_a_trace(write):
     program = (
         "import sys; from traceguard.cli import main; main(['policy', 't.jsonl', 'p.yaml']);"
-        "print([name for name in sys.modules if 'adapters' in name])"
+        "print([name for name in sys.modules if 'traceguard.adapters' in name])"
     )
     write("t.jsonl", run_of("approve"))
     assert subprocess.check_output([sys.executable, "-c", program]) == b"[]\n"

@@ -50,8 +50,11 @@ def _read(raw: RawSpan, span: Span) -> None:
 def _read_tool(raw: RawSpan, tool: Tool) -> None:
     fields = raw.attributes
     # With capture off both read `{}`. Either alone is a real, empty value.
-    if _ARGUMENTS in fields and (fields[_ARGUMENTS], fields.get(_RESPONSE)) != ("{}", "{}"):
-        tool.arguments, tool.output = usable_arguments(fields[_ARGUMENTS]), first(fields, _RESPONSE)
+    if (fields.get(_ARGUMENTS), fields.get(_RESPONSE)) != ("{}", "{}"):
+        if _ARGUMENTS in fields:
+            tool.arguments = usable_arguments(fields[_ARGUMENTS])
+        if _RESPONSE in fields:
+            tool.output = first(fields, _RESPONSE)
     output = structured(tool.output)
     if output == {"result": "<not specified>"}:
         tool.output = MISSING
