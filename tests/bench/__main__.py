@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.bench.logs import DOCUMENTS, LINE_BASED, write_log
 from tests.bench.processes import WrongExit, measure, ratio
 from tests.bench.rivals import CHECKERS
 from tests.bench.workloads import run, write_policy, write_trace
@@ -32,6 +33,22 @@ def long_trace_figures(folder, size, rounds):
     growth = ratio(policy, [*POLICY, tenth, hundred], rounds)
     yield "policy's time at ten times the events", growth.time
     yield "policy's memory at ten times the events", growth.memory
+
+
+def log_figures(folder, size, rounds):
+    policy = write_policy(folder / "100.yaml", 100)
+    log = write_log(folder / "transcript.jsonl", "claude-code", size)
+    judging = [*POLICY, "--from", "claude-code", log, policy]
+    yield "policy on a Claude Code transcript / floor", ratio(judging, [*FLOOR, log], rounds).time
+    for format in LINE_BASED | DOCUMENTS:
+        big, tenth = (
+            [*POLICY, "--from", format, write_log(folder / f"{n}.log", format, size // n), policy]
+            for n in (2, 20)
+        )
+        growth = ratio(big, tenth, min(rounds, 3))
+        yield f"{format}: time at ten times the size", growth.time
+        if format in LINE_BASED:
+            yield f"{format}: memory at ten times the size", growth.memory
 
 
 def short_trace_figures(folder, rounds):
@@ -77,6 +94,7 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         for figures in (
             long_trace_figures(Path(name), options.events, options.rounds),
+            log_figures(Path(name), options.events, options.rounds),
             short_trace_figures(Path(name), options.rounds * 3),
             analysis_figures(Path(name), options.rounds),
         ):

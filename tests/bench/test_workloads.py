@@ -4,16 +4,27 @@ import sys
 
 import pytest
 
+from tests.bench.logs import DOCUMENTS, LINE_BASED, write_log
 from tests.bench.processes import WrongExit, measure
 from tests.bench.rivals import traceguard
 from tests.bench.workloads import run, write_policy
-from traceguard import check_trace, compile_policy, diff_policies, lint_policy
+from traceguard import check_trace, compile_policy, diff_policies, lint_policy, read_log
 
 
 def test_the_run_passes_rules_that_it_puts_to_the_test(tmp_path):
     policy, events = compile_policy(write_policy(tmp_path / "p.yaml", 30)), list(run(400))
     assert check_trace(events) == policy.evaluate(events) == []
     assert lint_policy(policy, traces=[events]) == []
+
+
+@pytest.mark.parametrize("format", LINE_BASED | DOCUMENTS)
+def test_each_log_holds_the_runs_calls(tmp_path, format):
+    def calls(events):
+        return [(e["name"], e["arguments"]) for e in events if e["type"] == "tool_call"]
+
+    (logged,) = read_log(write_log(tmp_path / "log", format, 40), format)
+    assert calls(logged) == calls(run(40))
+    assert check_trace(logged) == []
 
 
 def test_the_edit_loosens_one_rule(tmp_path):
