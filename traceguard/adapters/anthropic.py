@@ -56,18 +56,26 @@ def converse_output(result: Json) -> Json:
     return [{"text": compact(b["json"])} if member(b, "json") is not None else b for b in content]
 
 
+def _has_text(block: Json, is_beside_results: bool) -> bool:
+    """An attachment that comes with a result and without words is the tool's."""
+    if isinstance(block, str):
+        return True
+    return bool(block_text(block)) and (not is_beside_results or "text" in block)
+
+
 def _marks(message: Message) -> bool:
     return "role" in message and any(map(is_tool_block, objects(message.get("content"))))
 
 
 def _read(chat: Chat, line: int, message: Message) -> None:
     at = Origin(line, agent=message.get("name") if message["role"] == "assistant" else None)
+    has_results = message["role"] == "user"  # or it would not be read here
     for are_tools, group in groupby(message["content"], is_tool_block):
         blocks = list(group)
         if are_tools:
             for block in blocks:
                 read_tool_block(chat.out, at, block)
-        elif any(isinstance(block, str) or block_text(block) for block in blocks):
+        elif any(_has_text(block, has_results) for block in blocks):
             read_plain(chat, line, {"role": message["role"], "name": at.agent, "content": blocks})
         else:
             chat.out.unknown(at, blocks)

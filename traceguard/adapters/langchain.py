@@ -2,7 +2,7 @@
 
 from traceguard.adapters import anthropic, responses
 from traceguard.adapters.builder import Builder, Origin
-from traceguard.adapters.messages import Chat, Message, MessageFormat, text_in
+from traceguard.adapters.messages import Chat, Message, MessageFormat, read_user, text_in
 from traceguard.adapters.openai import library_outcome
 from traceguard.adapters.payloads import joined_blocks, member, objects
 from traceguard.core.values import MISSING, Json
@@ -11,6 +11,10 @@ _KINDS = {
     **{kind: kind for kind in ("human", "ai", "tool", "system")},
     **{"HumanMessageChunk": "human", "AIMessageChunk": "ai", "ToolMessageChunk": "tool"},
 }
+_REPLY_KEYS = (
+    *("content", "tool_calls", "invalid_tool_calls", "tool_call_chunks"),
+    *("additional_kwargs", "response_metadata", "usage_metadata"),
+)
 _OUTCOMES = {"success": "succeeded", "error": "failed"}
 
 
@@ -34,14 +38,14 @@ def _read(chat: Chat, line: int, message: Message) -> None:
         known = library_outcome(joined_blocks(content)) if stated != "succeeded" else None
         out.result(at, fields.get("tool_call_id"), content, known or stated)
     elif kind == "human" and not member(fields, "additional_kwargs", "lc_source"):
-        out.user(at, text_in(out, at, content))  # middleware marks its summaries with a source
+        read_user(out, at, content)  # middleware marks its summaries with a source
 
 
 def _read_reply(out: Builder, at: Origin, fields: Message) -> None:
     calls = [*_listed(fields.get("tool_calls")), *_listed(fields.get("invalid_tool_calls"))]
     if not calls:  # older releases left them only in the provider's own form
         raw = _listed(member(fields, "additional_kwargs", "tool_calls"))
-        calls = list(map(_from_openai, raw))
+        calls = list(map(_from_openai, raw)) or _listed(fields.get("tool_call_chunks"))
     ids = {str(member(call, "id")) for call in calls}
     content = fields["content"]
     blocks = [
@@ -60,6 +64,7 @@ def _read_reply(out: Builder, at: Origin, fields: Message) -> None:
     for call in calls:
         out.call(at, member(call, "id"), member(call, "name"), member(call, "args"))
     out.unknown(at, {"function_call": member(fields, "additional_kwargs", "function_call")})
+    out.unknown(at, {key: value for key, value in fields.items() if key not in _REPLY_KEYS})
 
 
 def _listed(calls: Json) -> list[Json]:

@@ -1,5 +1,6 @@
 """Message lists: finding the runs in a file, and what every kind of chat message has in common."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
@@ -7,13 +8,20 @@ from typing import NamedTuple
 from traceguard.adapters.builder import Builder, Origin
 from traceguard.adapters.documents import LogError, line_of
 from traceguard.adapters.log import Log
-from traceguard.adapters.payloads import block_text, member, objects
+from traceguard.adapters.payloads import block_text, member, objects, shows_a_call
 from traceguard.core.values import Json
 from traceguard.trace.lines import BadLine, Row
 
 RECORD_LISTS = ("messages", "traj", "input", "items", "output", "choices")
 Message = dict[str, Json]
 _BATCH = 100
+_NOT_THE_RUN = ("metadata", "expected", "reference")
+"""How the keys start under which a wrapper describes the run, or an ideal one."""
+_STARTS_AS_BLOCKS = re.compile(r"[\s\[]*+(?:\{|\w+Block\()").match
+_TOOL_BLOCK = re.compile(
+    r"""\btype['"]?[=:] ?['"]\w*tool_(?:use|result)['"]|['"]toolUseId['"]:"""
+).search
+_REMINDERS = re.compile(r"(?:\s*<system-reminder>.*?</system-reminder>\s*)++", re.DOTALL).match
 
 
 class Chat:
@@ -54,7 +62,9 @@ def messages_in(value: Json) -> list[Json] | None:
         lists.insert(0, [{"role": "user", "content": value["input"]}])
     # A request that was saved with its response.
     replies = [choice.get("message") for choice in objects(value.get("choices"))[:1]]
-    output = objects(value.get("output")) if not whole else []
+    output = objects(value.get("output"))
+    if whole and all(item in whole[0] for item in output):
+        output = []
     return [*chain(*lists), *objects(replies), *output]
 
 
@@ -68,27 +78,48 @@ def message_runs(
     """A run for each list or wrapper; or, if the file is itself a series of messages, that one."""
     for value in log.head():
         if isinstance(value, dict) and is_message(value):
-            yield _run(log, log.values(), None, read)
+            yield _run(Chat(log.builder()), log.values(), read)
             return
         if messages_in(value) is not None:
             break
     for line, value in log.values():
-        yield _listed_run(log, line, value, read)
+        yield _listed_run(log, line, value, read, is_message)
 
 
-def _listed_run(log: Log, line: int, value: Json, read: Reader) -> Iterator[Row]:
+def _listed_run(
+    log: Log, line: int, value: Json, read: Reader, is_message: Callable[[Message], bool]
+) -> Iterator[Row]:
     if isinstance(value, BadLine):
         raise LogError(str(value))
     if (messages := messages_in(value)) is None:
         raise LogError(f"line {line} holds no list of messages")
+    chat = Chat(log.builder(metadata=member(value, "metadata")))
+    if isinstance(value, dict) and _leaves_out_a_call(value, messages, is_message):
+        chat.out.gap(Origin(line), "a message with a tool call lies outside the list of messages")
     numbered = ((line_of(message, line), message) for message in messages)
-    yield from _run(log, numbered, member(value, "metadata"), read)
+    yield from _run(chat, numbered, read)
 
 
-def _run(
-    log: Log, messages: Iterable[tuple[int, Json]], metadata: Json, read: Reader
-) -> Iterator[Row]:
-    chat = Chat(log.builder(metadata=metadata))
+def _leaves_out_a_call(
+    wrapper: Message, messages: list[Json], is_message: Callable[[Message], bool]
+) -> bool:
+    """People save a reply beside its request under any key, such as `response`."""
+    members = [each for key, each in wrapper.items() if not key.startswith(_NOT_THE_RUN)]
+    read = set(map(id, messages))
+    unread = _objects_within(members, read, depth=6)
+    return any(is_message(each) and shows_a_call(each) and each not in messages for each in unread)
+
+
+def _objects_within(values: Iterable[Json], skipped: set[int], depth: int) -> Iterator[Message]:
+    for value in values:
+        if depth and isinstance(value, (dict, list)) and id(value) not in skipped:
+            if isinstance(value, dict):
+                yield value
+            inner = value.values() if isinstance(value, dict) else value
+            yield from _objects_within(inner, skipped, depth - 1)
+
+
+def _run(chat: Chat, messages: Iterable[tuple[int, Json]], read: Reader) -> Iterator[Row]:
     for line, message in messages:
         if isinstance(message, BadLine):
             chat.out.damaged(message)
@@ -105,14 +136,31 @@ def _run(
 def read_plain(chat: Chat, line: int, message: Message) -> None:
     """A message of text alone, which looks the same in several formats."""
     role, content = message.get("role"), message.get("content")
-    if role == "user":
-        chat.out.user(Origin(line), text_in(chat.out, Origin(line), content))
+    if role in ("user", "assistant") and _holds_blocks_as_text(content):
+        chat.out.gap(Origin(line), "tool blocks were saved as text; save them as JSON objects")
+    elif role == "user":
+        read_user(chat.out, Origin(line), content)
     elif role == "assistant":
         at = Origin(line, agent=message.get("name") or chat.agent)
         chat.out.assistant(at, text_in(chat.out, at, content or message.get("refusal")))
     if role in ("user", "assistant", "system", "developer"):
         message = {key: value for key, value in message.items() if key != "content"}
     chat.out.unknown(Origin(line), message)
+
+
+def _holds_blocks_as_text(content: Json) -> bool:
+    """As `json.dump(..., default=str)` or a database's text column leaves them."""
+    parts = content if isinstance(content, list) else [content]
+    return any(isinstance(p, str) and _STARTS_AS_BLOCKS(p) and _TOOL_BLOCK(p) for p in parts)
+
+
+def read_user(out: Builder, at: Origin, content: Json) -> None:
+    """Blocks of unknown kinds and a harness's reminders are not a person's words."""
+    text = text_in(out, at, content)
+    if reminders := _REMINDERS(text):
+        text = text[reminders.end() :]
+    if text or content == "":
+        out.user(at, text)
 
 
 def text_in(out: Builder, at: Origin, content: Json) -> str:

@@ -149,6 +149,8 @@ def shows_a_call(value: Json, depth: int = 4) -> bool:
         return False
     if isinstance(value, list):
         return any(shows_a_call(item, depth - 1) for item in value)
+    if value.get("resourceSpans"):  # an export in another log's file: its calls lie too deep to see
+        return True
     named = not value.keys().isdisjoint(("name", "tool_name", "toolName", "function_name"))
     if named and not value.keys().isdisjoint(("arguments", "args", "input")):
         return True

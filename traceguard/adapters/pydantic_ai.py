@@ -23,6 +23,8 @@ def _marks(message: Message) -> bool:
 
 def _read(chat: Chat, line: int, message: Message) -> None:
     parts, after_result = objects(message["parts"]), False
+    if len(parts) < len(message["parts"]):
+        chat.out.gap(Origin(line), "a part of a message is no object, and may hide a call")
     starts_a_run = message.get("run_id") != chat.previous.get("run_id")
     for part in parts:
         at = Origin(line, part.get("timestamp") or message.get("timestamp"))
