@@ -105,6 +105,11 @@ def test_a_gap_fails_a_strict_reading_and_is_a_note_otherwise(write, cli):
         assert "2 gaps; first, line" in allowed.err
 
 
+def test_a_result_whose_call_was_trimmed_away_is_noted(write, cli):
+    write("log.json", json.dumps([answers("gone", "paid"), *GOOD]))
+    assert "a result's call is missing" in cli("policy", "--from", "auto", "log.json", "p.yaml").err
+
+
 def test_converting_several_runs_needs_a_directory(write, cli):
     write("a/log.json", json.dumps([GOOD, BAD]))
     write("b/log.json", json.dumps([BAD, GOOD]))

@@ -118,6 +118,7 @@ class EventStream:
 
     def _envelope_events(self, rows: Iterable[Row]) -> Iterator[Event]:
         link, feed = self._linker.link, self._structure.feed if self._structure else None
+        from_log = self._run.from_log
         for line, data in rows:
             if not isinstance(data, dict):
                 self._skip(data)
@@ -125,6 +126,8 @@ class EventStream:
             event = link(line, data)
             if self.metadata is None or event.type in (None, "error"):
                 self._observe(event)
+            elif from_log and event.type == "tool_result" and not event.call:
+                self._gaps.append(gap_violation(event, "a result's call is missing"))
             if feed:
                 feed(event)
             yield event

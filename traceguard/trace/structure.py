@@ -29,8 +29,8 @@ def is_gap(event: Event) -> bool:
     return event.type == "error" and event.data.get("code") == GAP_CODE
 
 
-def gap_violation(gap: Event) -> Violation:
-    message = ("the log has a gap: ", Quoted(gap.data.get("message"), ("message",)))
+def gap_violation(gap: Event, what: str | None = None) -> Violation:
+    message = ("the log has a gap: ", what or Quoted(gap.data.get("message"), ("message",)))
     return _violation(Code.LOG, gap, message, (gap.in_role("event"),))
 
 
