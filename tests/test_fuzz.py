@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from tests.samples import BREAKS_EVERYTHING, EVERY_CONSTRUCT
 from traceguard import Policy, PolicyParseError, compile_policy, lint_policy
-from traceguard.analysis.tools import ToolListError
+from traceguard.lint.tools import ToolListError
 
 POLICY = compile_policy(EVERY_CONSTRUCT)
 EVENTS = [json.loads(line) for line in BREAKS_EVERYTHING.splitlines()]

@@ -12,13 +12,13 @@ from traceguard.compiler.diagnostics import PolicyParseError as PolicyParseError
 from traceguard.compiler.program import compile_file, compile_source
 from traceguard.core.codes import WARNINGS
 from traceguard.core.violation import Violation as Violation
+from traceguard.diff.report import PolicyDiff
 from traceguard.engine.evaluation import evaluate
 from traceguard.engine.index import Index
 from traceguard.inputs import LoggedRun, Trace, format_fault, open_trace
-from traceguard.ir import wire
-from traceguard.ir.nodes import Program
-from traceguard.report.findings import Finding
-from traceguard.report.policy_diff import PolicyDiff
+from traceguard.language import wire
+from traceguard.language.rules import Program
+from traceguard.lint.report import Finding
 from traceguard.trace.files import open_binary, trace_files
 from traceguard.trace.stream import EventStream
 
@@ -70,9 +70,9 @@ def lint_policy(
 ) -> list[Finding]:
     """What `traceguard lint` finds. `tools` is a tool list or its path; `traces` holds files,
     directories or iterables of events."""
-    from traceguard.analysis.lint import lint_program
-    from traceguard.analysis.observations import Observations
-    from traceguard.analysis.tools import ToolList
+    from traceguard.lint.observations import Observations
+    from traceguard.lint.run import lint_program
+    from traceguard.lint.tools import ToolList
 
     if not set(ignore) <= set(WARNINGS):
         raise ValueError(f"ignore takes a collection of these codes: {', '.join(WARNINGS)}")
@@ -88,7 +88,7 @@ def lint_policy(
 
 def diff_policies(old: Policy | PolicySource, new: Policy | PolicySource) -> PolicyDiff:
     """What `traceguard diff` finds."""
-    from traceguard.analysis.diff import diff_programs
+    from traceguard.diff.changes import diff_programs
 
     return diff_programs(_program(old), _program(new))
 

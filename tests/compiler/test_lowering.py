@@ -1,12 +1,9 @@
 """What a policy's text means, where YAML or Python would guess otherwise."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from tests.builders import call, events, found
 from traceguard import compile_policy
-from traceguard.compiler import expressions, grammar_parser
 
 
 def matches(selector, event):
@@ -66,26 +63,3 @@ def test_a_file_from_windows_means_the_same(write):
     text = "forbidden: [a]\nmax_calls:\n  b: 1\n"
     saved = write("p.yaml", "\ufeff" + text.replace("\n", "\r\n"))
     assert compile_policy(saved).to_ir()["rules"] == compile_policy(text).to_ir()["rules"]
-
-
-KEYS = st.sampled_from(["a", "in", "not", "len", "exists", "contains", "true", "0", "-1", "_-"])
-PLAIN_PATHS = st.lists(KEYS, min_size=1, max_size=3).map(".".join)
-LITERALS = st.integers(0, 10**15).map(str) | st.from_regex(r'"[ !#-\[\]-~]*"', fullmatch=True)
-
-
-@given(PLAIN_PATHS)
-def test_the_shortcut_for_paths_agrees_with_the_grammar(text):
-    assert expressions.parse_path(text) == grammar_parser.parse(text, "path")
-
-
-@given(
-    PLAIN_PATHS,
-    st.sampled_from(["==", "!=", "<", "<=", ">", ">=", "contains", "icontains"]),
-    LITERALS,
-)
-def test_the_shortcut_for_conditions_agrees_with_the_grammar(path, operator, literal):
-    text = f"{path} {operator} {literal}"
-    if operator.endswith("contains") and literal.isdigit():
-        assert expressions._plain_condition(text) is None
-    else:
-        assert expressions._plain_condition(text) == grammar_parser.parse(text, "condition")

@@ -8,9 +8,9 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from traceguard.adapters.documents import ends_early
+from traceguard.core.instants import is_utc_instant
 from traceguard.core.values import MISSING, Json, nests_deeper, text_of
 from traceguard.trace.lines import MAX_DEPTH
-from traceguard.trace.schema import match_ordinary_instant
 
 _LONGEST_LITERAL = 1024 * 1024
 """Python's parser needs over a hundred bytes of memory for each one that it reads."""
@@ -119,7 +119,7 @@ def instant(given: Json) -> str | None:
     """An ISO 8601 time in the form that traces use. One without a zone is taken as UTC."""
     if not isinstance(given, str):
         return None
-    if match_ordinary_instant(given):
+    if is_utc_instant(given):
         return given
     try:
         time = datetime.fromisoformat(given)

@@ -5,7 +5,7 @@ import argparse
 from traceguard.cli import output
 from traceguard.cli.arguments import Parser
 from traceguard.compiler.program import compile_file
-from traceguard.ir.wire import to_wire
+from traceguard.language.wire import to_wire
 from traceguard.report.json import dump
 
 EXAMPLE = "traceguard compile policy.yaml --output policy.ir.json"

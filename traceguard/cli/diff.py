@@ -3,18 +3,18 @@
 import argparse
 import re
 
-from traceguard.analysis.diff import diff_programs
 from traceguard.cli import output
 from traceguard.cli.arguments import Parser
 from traceguard.compiler.program import compile_file
-from traceguard.report import policy_diff
+from traceguard.diff import report
+from traceguard.diff.changes import diff_programs
 from traceguard.report.json import dump
 
 EXAMPLE = "traceguard diff <(git show main:policy.yaml) policy.yaml --format markdown"
 _FORMATS = {
-    "text": policy_diff.render_text,
-    "json": policy_diff.render_json,
-    "markdown": policy_diff.render_markdown,
+    "text": report.render_text,
+    "json": report.render_json,
+    "markdown": report.render_markdown,
 }
 
 
@@ -33,7 +33,7 @@ def run(options: argparse.Namespace) -> int:
     return output.CLEAN if diff.ok else output.FOUND
 
 
-def _witness_files(diff: policy_diff.PolicyDiff) -> dict[str, str]:
+def _witness_files(diff: report.PolicyDiff) -> dict[str, str]:
     files = {}
     for number, change in enumerate(diff.changes, 1):
         if change.witness is not None:

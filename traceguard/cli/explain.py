@@ -10,7 +10,7 @@ from traceguard.cli.policy import load_index
 from traceguard.compiler.expressions import parse_path
 from traceguard.compiler.tree import Problem
 from traceguard.core.redaction import Redactor, mask_text
-from traceguard.core.values import Path
+from traceguard.core.values import KeyPath
 from traceguard.core.violation import Violation
 from traceguard.engine.evaluation import evaluate
 from traceguard.engine.index import Index
@@ -71,7 +71,7 @@ def _violations(index: Index, options: argparse.Namespace) -> Iterator[tuple[str
         yield from ((label if each.number else "", violation) for violation in violations)
 
 
-def _path(argument: str) -> Path:
+def _path(argument: str) -> KeyPath:
     try:
         return parse_path(argument).keys
     except Problem as problem:

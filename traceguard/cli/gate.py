@@ -13,11 +13,11 @@ from traceguard.compiler.program import compile_file
 from traceguard.engine.index import Index
 from traceguard.gate.attempts import Job, judge_file
 from traceguard.gate.cases import Tried, group_by_case, judge_gate
+from traceguard.gate.reports import text
+from traceguard.gate.reports.document import GateReport
 from traceguard.gate.suite import Case, Suite, distinct_files, load_suite, parse_rate
 from traceguard.inputs import ReadAs, input_files
-from traceguard.ir.nodes import Program
-from traceguard.report import gate_text
-from traceguard.report.gate_document import GateReport
+from traceguard.language.rules import Program
 
 EXAMPLE = "traceguard gate --policy policy.yaml runs/ --format html --output gate.html"
 
@@ -83,12 +83,12 @@ def _jobs(case: Case) -> list[Job]:
 
 def _render(gate: GateReport, options: argparse.Namespace) -> str:
     if options.format == "text":
-        return gate_text.render(gate, output.use_colour(options.output))
-    document: str = import_module(f"traceguard.report.gate_{options.format}").render(gate)
+        return text.render(gate, output.use_colour(options.output))
+    document: str = import_module(f"traceguard.gate.reports.{options.format}").render(gate)
     return document
 
 
-def _rate(text: str) -> float:
-    if (rate := parse_rate(text)) is None:
+def _rate(given: str) -> float:
+    if (rate := parse_rate(given)) is None:
         raise argparse.ArgumentTypeError("must be a number from 0 to 1")
     return rate

@@ -2,9 +2,6 @@
 
 import argparse
 
-from traceguard.analysis.lint import lint_program
-from traceguard.analysis.observations import Observations
-from traceguard.analysis.tools import ToolList, ToolListError
 from traceguard.cli import output
 from traceguard.cli.arguments import Parser, read_as
 from traceguard.cli.inputs import note_on, refusing
@@ -13,8 +10,11 @@ from traceguard.compiler.program import compile_file
 from traceguard.core.codes import WARNINGS
 from traceguard.core.redaction import shown_path
 from traceguard.inputs import ReadAs, file_of, input_files, runs_in
-from traceguard.ir.nodes import Program
-from traceguard.report.findings import FORMATS
+from traceguard.language.rules import Program
+from traceguard.lint.observations import Observations
+from traceguard.lint.report import FORMATS
+from traceguard.lint.run import lint_program
+from traceguard.lint.tools import ToolList, ToolListError
 from traceguard.trace.runs import run_label
 
 EXAMPLE = "traceguard lint policy.yaml --tools tools.json --traces runs/"

@@ -2,60 +2,71 @@
 
 from collections.abc import Callable, Iterator
 
-from traceguard.compiler.reader import Entry, Reader, is_list
-from traceguard.compiler.tree import Node, Scalar
+from traceguard.compiler.reader import KeyValue, Reader, is_list
+from traceguard.compiler.tree import Scalar, YamlNode
 from traceguard.core.redaction import shown
-from traceguard.ir import nodes
+from traceguard.language.conditions.one_of import OneOf, RequiredOneOf
+from traceguard.language.predicates.base import Predicate
+from traceguard.language.predicates.forbidden import Forbidden, NoSideEffect
+from traceguard.language.predicates.max_count import CallBudget
+from traceguard.language.predicates.order import Order
+from traceguard.language.predicates.required import Required
+from traceguard.language.rules import Rule
+from traceguard.language.selectors import Selector
 
-Lowered = Iterator[tuple[Node, str, nodes.Rule]]
+Lowered = Iterator[tuple[YamlNode, str, Rule]]
 _CALL = ("tool_call",)
 _NAME = ("name",)
 
 
 def _rule(
-    reader: Reader, rule_id: str, predicate: nodes.Predicate, first: Node, last: Node | None = None
-) -> tuple[Node, str, nodes.Rule]:
-    return first, rule_id, nodes.Rule(rule_id, predicate, span=reader.span(first, last))
+    reader: Reader,
+    rule_id: str,
+    predicate: Predicate,
+    first: YamlNode,
+    last: YamlNode | None = None,
+) -> tuple[YamlNode, str, Rule]:
+    return first, rule_id, Rule(rule_id, predicate, span=reader.span(first, last))
 
 
-def _call_to(reader: Reader, name: Scalar) -> nodes.Selector:
+def _call_to(reader: Reader, name: Scalar) -> Selector:
     span = reader.span(name)
-    return nodes.Selector(_CALL, (nodes.OneOf(_NAME, (name.text,), span=span),), span=span)
+    return Selector(_CALL, (OneOf(_NAME, (name.text,), span=span),), span=span)
 
 
-def _names(reader: Reader, node: Node, what: str) -> list[Scalar]:
+def _names(reader: Reader, node: YamlNode, what: str) -> list[Scalar]:
     items = reader.items(node, what, may_be_empty=True)
     return [name for item in items if (name := reader.text(item, "a tool's name"))]
 
 
-def _required(reader: Reader, entry: Entry) -> Lowered:
+def _required(reader: Reader, entry: KeyValue) -> Lowered:
     for name in _names(reader, entry.value, "'required'"):
-        yield _rule(reader, f"required:{name.text}", nodes.Required(_call_to(reader, name)), name)
+        yield _rule(reader, f"required:{name.text}", Required(_call_to(reader, name)), name)
 
 
-def _forbidden(reader: Reader, entry: Entry) -> Lowered:
+def _forbidden(reader: Reader, entry: KeyValue) -> Lowered:
     for name in _names(reader, entry.value, "'forbidden'"):
-        yield _rule(reader, f"forbidden:{name.text}", nodes.Forbidden(_call_to(reader, name)), name)
+        yield _rule(reader, f"forbidden:{name.text}", Forbidden(_call_to(reader, name)), name)
 
 
-def _allowed(reader: Reader, entry: Entry) -> Lowered:
+def _allowed(reader: Reader, entry: KeyValue) -> Lowered:
     names = tuple(dict.fromkeys(name.text for name in _names(reader, entry.value, "'allowed'")))
     span = reader.span(*entry)
-    # Stated, so that a call with no name is undecided instead of allowed.
-    tests = (nodes.Stated(_NAME, names, negated=True, span=span),) if names else ()
-    unlisted = nodes.Selector(_CALL, tests, span=span)
-    yield _rule(reader, "allowed", nodes.Forbidden(unlisted), *entry)
+    # RequiredOneOf, so that a call with no name is undecided instead of allowed.
+    tests = (RequiredOneOf(_NAME, names, negated=True, span=span),) if names else ()
+    unlisted = Selector(_CALL, tests, span=span)
+    yield _rule(reader, "allowed", Forbidden(unlisted), *entry)
 
 
-def _max_calls(reader: Reader, entry: Entry) -> Lowered:
+def _max_calls(reader: Reader, entry: KeyValue) -> Lowered:
     for key, value in (reader.fields(entry.value, "'max_calls'") or {}).values():
         most = reader.integer(value, "a call budget", 0)
         if name := reader.text(key, "a tool's name"):
-            budget = nodes.CallBudget(_call_to(reader, name), most)
+            budget = CallBudget(_call_to(reader, name), most)
             yield _rule(reader, f"max_calls:{name.text}", budget, key, value)
 
 
-def _before(reader: Reader, entry: Entry) -> Lowered:
+def _before(reader: Reader, entry: KeyValue) -> Lowered:
     for pair in reader.items(entry.value, "the contract key 'before'", may_be_empty=True):
         if isinstance(pair, Scalar) or not is_list(pair) or len(pair.children) != 2:
             hint = "write before: [[first, second], ...]; the predicate 'before' goes under 'rules'"
@@ -64,19 +75,19 @@ def _before(reader: Reader, entry: Entry) -> Lowered:
             first, second = names
             if first.text == second.text:
                 reader.error(second, f"'{shown(first.text)}' cannot come before itself")
-            order = nodes.Order(_call_to(reader, first), _call_to(reader, second))
+            order = Order(_call_to(reader, first), _call_to(reader, second))
             yield _rule(reader, f"before:{first.text}:{second.text}", order, pair)
 
 
-def _allow_side_effects(reader: Reader, entry: Entry) -> Lowered:
+def _allow_side_effects(reader: Reader, entry: KeyValue) -> Lowered:
     if reader.boolean(entry.value, "'allow_side_effects'") is False:
         span = reader.span(*entry)
-        test = nodes.Stated(("side_effect",), (True,), span=span)
-        changed = nodes.Selector(("tool_result",), (test,), span=span)
-        yield _rule(reader, "allow_side_effects", nodes.NoSideEffect(changed), *entry)
+        test = RequiredOneOf(("side_effect",), (True,), span=span)
+        changed = Selector(("tool_result",), (test,), span=span)
+        yield _rule(reader, "allow_side_effects", NoSideEffect(changed), *entry)
 
 
-CONTRACT_KEYS: dict[str, Callable[[Reader, Entry], Lowered]] = {
+CONTRACT_KEYS: dict[str, Callable[[Reader, KeyValue], Lowered]] = {
     "required": _required,
     "forbidden": _forbidden,
     "allowed": _allowed,

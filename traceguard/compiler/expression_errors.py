@@ -5,20 +5,10 @@ from typing import Any
 
 from traceguard.compiler.tree import Problem
 from traceguard.core.spelling import did_you_mean
+from traceguard.language.registry import OPERATORS
 
-_WORD_OPERATORS = (
-    "in",
-    "not",
-    "contains",
-    "icontains",
-    "starts_with",
-    "ends_with",
-    "exists",
-    "missing",
-)
-_OPERATORS = (
-    "==, !=, <, <=, >, >=, in, contains, icontains, starts_with, ends_with, exists, missing"
-)
+_WORD_OPERATORS = ["not", *filter(str.isidentifier, OPERATORS)]
+_OPERATORS = ", ".join(sorted(OPERATORS, key=str.isidentifier))
 _OBJECTS_ONLY = "paths walk objects only; test a list as a whole, with len(), == or contains"
 _QUOTE_KEY = 'write any other key as a JSON string: headers."x.request id"'
 
@@ -77,7 +67,7 @@ def _in_condition(found: str, expected: set[str], before: str) -> tuple[str, str
         )
     if found and found in "+-*/%":
         return "a condition cannot have arithmetic", "compare the path with one literal"
-    if not expected.isdisjoint(("COMPARISON", "TEXT_OPERATOR")):
+    if not expected.isdisjoint(("COMPARISON", "WORD_OPERATOR")):
         guess = "did you mean '=='?" if found in ("=", "===", "is") else None
         guess = guess or did_you_mean(found, set(_WORD_OPERATORS) - {found})
         return "expected an operator", guess or f"the operators are {_OPERATORS}"

@@ -10,9 +10,9 @@ from traceguard.compiler.reader import Reader
 from traceguard.compiler.tree import Problem, Scalar
 from traceguard.core.redaction import shown
 from traceguard.core.spelling import did_you_mean
-from traceguard.core.values import Path
+from traceguard.core.values import KeyPath
 from traceguard.core.vocabulary import ALL_FIELDS, NESTED_FIELDS, VISIBLE_FIELDS
-from traceguard.ir.nodes import Test
+from traceguard.language.conditions.base import Test
 
 T = TypeVar("T")
 
@@ -24,12 +24,12 @@ class PathReader:
         self._reader = reader
         self._parsed: dict[tuple[object, str], Any] = {}
 
-    def inner_path(self, node: Scalar) -> Path | None:
+    def inner_path(self, node: Scalar) -> KeyPath | None:
         """A path below `arguments` or `output`."""
         path = self._parse(parse_path, node)
         return path.keys if path else None
 
-    def event_path(self, node: Scalar) -> Path | None:
+    def event_path(self, node: Scalar) -> KeyPath | None:
         path = self._parse(parse_path, node)
         return path.keys if path and self._starts_at_field(node, path, ()) else None
 

@@ -9,9 +9,9 @@ from traceguard.compiler.contract import CONTRACT_KEYS
 from traceguard.compiler.diagnostics import PolicyParseError
 from traceguard.compiler.reader import Reader, load, read_source
 from traceguard.compiler.rules import RuleReader
-from traceguard.compiler.tree import Node, Problem, Scalar
+from traceguard.compiler.tree import Problem, Scalar, YamlNode
 from traceguard.core.redaction import shown_rule
-from traceguard.ir.nodes import Program, Rule
+from traceguard.language.rules import Program, Rule
 
 _KEYS = ("rules", *CONTRACT_KEYS)
 
@@ -21,14 +21,14 @@ def compile_file(path: str | os.PathLike[str]) -> Program:
 
 
 def compile_source(source: str | Mapping[str, Any], file: str | None = None) -> Program:
-    def lower(reader: Reader, root: Node) -> Program:
+    def lower(reader: Reader, root: YamlNode) -> Program:
         _refuse_other_input(root, file)
         return Program(_rules(reader, root), file, reader.source.text)
 
     return load(source, file, lower, PolicyParseError)
 
 
-def _refuse_other_input(root: Node, file: str | None) -> None:
+def _refuse_other_input(root: YamlNode, file: str | None) -> None:
     """Names the cause where the input is something else than a policy."""
     if isinstance(root, Scalar):
         if file is None and re.search(r"\.(ya?ml|json)$|^[^\s]*[/\\]", root.text):
@@ -41,7 +41,7 @@ def _refuse_other_input(root: Node, file: str | None) -> None:
             raise Problem("this is compiled IR, not a policy", root.start, root.start, hint)
 
 
-def _rules(reader: Reader, root: Node) -> tuple[Rule, ...]:
+def _rules(reader: Reader, root: YamlNode) -> tuple[Rule, ...]:
     rules: dict[str, Rule | None] = {}
     for key, entry in (reader.fields(root, "a policy", _KEYS) or {}).items():
         is_rules = key == "rules"

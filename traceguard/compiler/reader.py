@@ -11,7 +11,7 @@ import yaml
 
 from traceguard.compiler import tree
 from traceguard.compiler.diagnostics import Diagnostic, ParseError
-from traceguard.compiler.tree import NO_POSITION, Node, Problem, Scalar
+from traceguard.compiler.tree import NO_POSITION, Problem, Scalar, YamlNode
 from traceguard.core.excerpt import SourceText
 from traceguard.core.redaction import shown
 from traceguard.core.spans import NOWHERE, Span
@@ -23,15 +23,15 @@ _TOO_BIG = "the file is larger than the limit of 1 MiB"
 _RESOLVER: Any = yaml.resolver.Resolver()
 
 
-class Entry(NamedTuple):
+class KeyValue(NamedTuple):
     key: Scalar
-    value: Node
+    value: YamlNode
 
 
-class Fields(dict[str, Entry]):
+class Fields(dict[str, KeyValue]):
     """A mapping's entries by key."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: YamlNode) -> None:
         self.node = node
         self.misspelt: set[str] = set()
         """Keys that an error already suggests: reporting them missing would say it twice."""
@@ -43,15 +43,15 @@ def guessed_type(node: Scalar) -> str:
     return tag.rpartition(":")[2]
 
 
-def is_list(node: Node) -> bool:
+def is_list(node: YamlNode) -> bool:
     return not isinstance(node, Scalar) and not node.is_mapping
 
 
-def is_mapping(node: Node) -> bool:
+def is_mapping(node: YamlNode) -> bool:
     return not isinstance(node, Scalar) and node.is_mapping
 
 
-def describe(node: Node) -> str:
+def describe(node: YamlNode) -> str:
     if not isinstance(node, Scalar):
         return "a mapping" if node.is_mapping else "a list"
     if not node.text:
@@ -74,17 +74,19 @@ class Reader:
         if len(self.problems) >= MOST_ERRORS:
             raise Problem(f"stopped after {MOST_ERRORS:,} errors", problem.start, problem.end)
 
-    def error(self, node: Node, message: str, hint: str | None = None) -> None:
+    def error(self, node: YamlNode, message: str, hint: str | None = None) -> None:
         self.report(Problem(message, node.start, node.end, hint))
 
-    def span(self, first: Node, last: Node | None = None) -> Span:
+    def span(self, first: YamlNode, last: YamlNode | None = None) -> Span:
         # An aliased value lies before its key.
         return self.between(first.start, max(first.end, (last or first).end))
 
     def between(self, start: int, end: int) -> Span:
         return NOWHERE if start == NO_POSITION else self.source.span(start, end)
 
-    def fields(self, node: Node, what: str, known: Collection[str] | None = None) -> Fields | None:
+    def fields(
+        self, node: YamlNode, what: str, known: Collection[str] | None = None
+    ) -> Fields | None:
         """A mapping's entries with `<<` merged in; with `known`, any other key is an error."""
         if not is_mapping(node):
             self.error(node, f"{what} must be a mapping, but is {describe(node)}")
@@ -99,14 +101,14 @@ class Reader:
             self.error(fields.pop(name).key, f"unknown key '{shown(name)}' in {what}", hint)
         return fields
 
-    def needed(self, fields: Fields, key: str, what: str) -> Node | None:
+    def needed(self, fields: Fields, key: str, what: str) -> YamlNode | None:
         if key in fields:
             return fields[key].value
         if key not in fields.misspelt:
             self.error(fields.node, f"{what} is missing '{key}'")
         return None
 
-    def items(self, node: Node, what: str, may_be_empty: bool = False) -> list[Node]:
+    def items(self, node: YamlNode, what: str, may_be_empty: bool = False) -> list[YamlNode]:
         if isinstance(node, Scalar) or node.is_mapping:
             self.error(node, f"{what} must be a list, but is {describe(node)}")
             return []
@@ -114,25 +116,25 @@ class Reader:
             self.error(node, f"{what} must not be an empty list")
         return node.children
 
-    def text(self, node: Node, what: str) -> Scalar | None:
+    def text(self, node: YamlNode, what: str) -> Scalar | None:
         """A non-empty string: the text as typed, whatever YAML would take it for."""
         if isinstance(node, Scalar) and node.text and not (node.from_python and node.plain):
             return node
         self.error(node, f"{what} must be a non-empty string, but is {describe(node)}")
         return None
 
-    def texts(self, node: Node, what: str) -> list[Scalar]:
+    def texts(self, node: YamlNode, what: str) -> list[Scalar]:
         """One string, or a non-empty list of them."""
         items = self.items(node, what) if is_list(node) else [node]
         return [text for item in items if (text := self.text(item, what))]
 
-    def boolean(self, node: Node, what: str) -> bool | None:
+    def boolean(self, node: YamlNode, what: str) -> bool | None:
         if isinstance(node, Scalar) and guessed_type(node) == "bool":
             return node.text.lower() in ("true", "yes", "on")
         self.error(node, f"{what} must be true or false, but is {describe(node)}")
         return None
 
-    def integer(self, node: Node, what: str, least: int) -> int:
+    def integer(self, node: YamlNode, what: str, least: int) -> int:
         # Decimal only: YAML reads 010 as 8, and 1:30 as 90.
         if isinstance(node, Scalar) and node.plain and re.fullmatch(_DECIMAL, node.text):
             with contextlib.suppress(ValueError):
@@ -142,8 +144,8 @@ class Reader:
         self.error(node, f"{what} must be a decimal integer of at least {least}{found}")
         return least
 
-    def _entries(self, node: Node) -> dict[str, Entry]:
-        entries: dict[str, Entry] = {}
+    def _entries(self, node: YamlNode) -> dict[str, KeyValue]:
+        entries: dict[str, KeyValue] = {}
         merge = None
         for key, value in _pairs(node):
             if not isinstance(key, Scalar):
@@ -155,11 +157,11 @@ class Reader:
                     key, f"duplicate key '{shown(key.text)}'", "YAML would keep only the last"
                 )
             else:
-                entries[key.text] = Entry(key, value)
+                entries[key.text] = KeyValue(key, value)
         return entries if merge is None else self._merged(merge) | entries
 
-    def _merged(self, node: Node) -> dict[str, Entry]:
-        entries: dict[str, Entry] = {}
+    def _merged(self, node: YamlNode) -> dict[str, KeyValue]:
+        entries: dict[str, KeyValue] = {}
         for source in self.items(node, "'<<'") if is_list(node) else [node]:
             for name, entry in (self.fields(source, "what '<<' merges") or {}).items():
                 entries.setdefault(name, entry)
@@ -169,7 +171,7 @@ class Reader:
 _DECIMAL = r"[-+]?(?:0|[1-9][0-9_]*)"
 
 
-def _pairs(node: Node) -> Iterator[tuple[Node, Node]]:
+def _pairs(node: YamlNode) -> Iterator[tuple[YamlNode, YamlNode]]:
     children = [] if isinstance(node, Scalar) else node.children
     return zip(children[::2], children[1::2], strict=True)
 
@@ -191,7 +193,7 @@ def read_source(path: str | os.PathLike[str], error: type[ParseError]) -> str:
 def load(
     source: str | Mapping[str, Any],
     file: str | None,
-    lower: Callable[[Reader, Node], T],
+    lower: Callable[[Reader, YamlNode], T],
     error: type[ParseError],
 ) -> T:
     """Parses and lowers a file, or raises `error` with all that is wrong in it."""
@@ -213,7 +215,7 @@ def load(
     raise error(diagnostics, file)
 
 
-def _parse(reader: Reader) -> Node:
+def _parse(reader: Reader) -> YamlNode:
     text = reader.source.text
     if len(text.encode(errors="replace")) > tree.MAX_BYTES:
         raise Problem(_TOO_BIG, NO_POSITION, NO_POSITION)

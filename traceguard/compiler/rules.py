@@ -1,21 +1,22 @@
 """Lowering the entries of `rules`."""
 
 from collections.abc import Iterator
-from typing import Any, get_args
+from typing import Any
 
 from attrs import evolve
 
 from traceguard.compiler.paths import PathReader
 from traceguard.compiler.reader import Fields, Reader, is_mapping
 from traceguard.compiler.selectors import SelectorReader
-from traceguard.compiler.tree import Node
+from traceguard.compiler.tree import YamlNode
 from traceguard.core.message import listed
 from traceguard.core.redaction import shown_rule
-from traceguard.ir import nodes
+from traceguard.language.predicates.base import Predicate
+from traceguard.language.predicates.before import Before
+from traceguard.language.registry import PREDICATES
+from traceguard.language.rules import Key, Rule
 
-_PREDICATES: dict[str, Any] = {cls.tag: cls for cls in get_args(nodes.RulePredicate)}
-_BOUNDS = {"max_count": {"max": 0}, "within_events": {"window": 1}}
-"""The integer keys of a predicate, each with its least value."""
+_PREDICATES = {tag: cls for tag, cls in PREDICATES.items() if not cls.is_contract_key}
 _KEYS = ("id", *_PREDICATES, "description", "advisory", "per", "reset", "causal")
 
 
@@ -25,7 +26,7 @@ class RuleReader:
         self._paths = PathReader(reader)
         self._selectors = SelectorReader(reader, self._paths)
 
-    def rules(self, node: Node) -> Iterator[tuple[Node, str, nodes.Rule | None]]:
+    def rules(self, node: YamlNode) -> Iterator[tuple[YamlNode, str, Rule | None]]:
         """Each id, with the node that gives it and, unless it has no predicate, its rule."""
         for item in self._reader.items(node, "'rules'"):
             if (fields := self._reader.fields(item, "a rule", _KEYS)) is None:
@@ -36,7 +37,7 @@ class RuleReader:
             if name:
                 yield name, name.text, rule
 
-    def _rule(self, fields: Fields, rule_id: str) -> nodes.Rule | None:
+    def _rule(self, fields: Fields, rule_id: str) -> Rule | None:
         reader = self._reader
         predicate = self._only_predicate(fields, rule_id)
         reset = (
@@ -53,14 +54,17 @@ class RuleReader:
         per = self._per(fields, predicate) if "per" in fields else ()
         if predicate is None:
             return None
+        for key in ("per", "reset"):
+            if key in fields and not predicate.takes_scope:
+                reader.error(fields[key].key, f"'{predicate.tag}' takes neither 'per' nor 'reset'")
         description = note.text if note else None
         span = reader.span(fields.node)
-        return nodes.Rule(rule_id, predicate, per, reset, advisory, description, span=span)
+        return Rule(rule_id, predicate, per, reset, advisory, description, span=span)
 
     def _flag(self, fields: Fields, key: str) -> bool:
         return key in fields and bool(self._reader.boolean(fields[key].value, f"'{key}'"))
 
-    def _only_predicate(self, fields: Fields, rule_id: str) -> nodes.Predicate | None:
+    def _only_predicate(self, fields: Fields, rule_id: str) -> Predicate | None:
         tags = [key for key in fields if key in _PREDICATES]
         predicates = [self._predicate(tag, fields[tag].value) for tag in tags]
         if len(tags) == 1:
@@ -79,35 +83,32 @@ class RuleReader:
             self._reader.error(fields.node, f"{label} has no predicate", hint)
         return None
 
-    def _predicate(self, tag: str, node: Node) -> nodes.Predicate | None:
-        reader, cls, bounds, what = self._reader, _PREDICATES[tag], _BOUNDS.get(tag, {}), f"'{tag}'"
-        if (fields := reader.fields(node, what, (*cls.roles, *bounds))) is None:
+    def _predicate(self, tag: str, node: YamlNode) -> Predicate | None:
+        reader, cls, what = self._reader, _PREDICATES[tag], f"'{tag}'"
+        if (fields := reader.fields(node, what, (*cls.roles, *cls.bounds))) is None:
             return None
         members: dict[str, Any] = {
             role: self._selectors.selector(reader.needed(fields, role, what), role)
             for role in cls.roles
         }
-        for key, least in bounds.items():
+        for key, least in cls.bounds.items():
             value = reader.needed(fields, key, what)
             members[key] = reader.integer(value, f"'{key}'", least) if value else least
-        predicate: nodes.Predicate = cls(**members)
-        return predicate
+        return cls(**members)
 
-    def _made_causal(
-        self, predicate: nodes.Predicate | None, fields: Fields
-    ) -> nodes.Predicate | None:
+    def _made_causal(self, predicate: Predicate | None, fields: Fields) -> Predicate | None:
         key = fields["causal"].key
         if clashing := [f"'{name}'" for name in ("per", "reset") if name in fields]:
             self._reader.error(key, f"'causal' cannot be combined with {listed(clashing, 'or')}")
-        if isinstance(predicate, nodes.Before):
+        if isinstance(predicate, Before):
             return evolve(predicate, causal=True)
         if predicate:
             self._reader.error(key, f"'causal' works with 'before' only, not '{predicate.tag}'")
         return predicate
 
-    def _per(self, rule: Fields, predicate: nodes.Predicate | None) -> tuple[nodes.Key, ...]:
+    def _per(self, rule: Fields, predicate: Predicate | None) -> tuple[Key, ...]:
         node = rule["per"].value
-        needed = predicate.roles if predicate else ()
+        needed = tuple(predicate.roles) if predicate else ()
         roles = (*needed, "reset") if "reset" in rule.keys() | rule.misspelt else needed
         if not is_mapping(node):
             key = self._key("", node)
@@ -124,7 +125,7 @@ class RuleReader:
                 self._reader.error(fields[role].value, message)
         return tuple(keys[role] for role in roles if role in keys)
 
-    def _key(self, role: str, node: Node) -> nodes.Key:
+    def _key(self, role: str, node: YamlNode) -> Key:
         texts = self._reader.texts(node, "a 'per' path")
         paths = tuple(self._paths.event_path(text) or () for text in texts)
-        return nodes.Key(role, paths, span=self._reader.span(node))
+        return Key(role, paths, span=self._reader.span(node))

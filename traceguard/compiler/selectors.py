@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 
 from traceguard.compiler.paths import PathReader, type_lacking
-from traceguard.compiler.reader import Entry, Fields, Reader, is_mapping
+from traceguard.compiler.reader import Fields, KeyValue, Reader, is_mapping
 from traceguard.compiler.scalars import scalar_value
-from traceguard.compiler.tree import Node, Problem, Scalar
+from traceguard.compiler.tree import Problem, Scalar, YamlNode
 from traceguard.core.redaction import shown
 from traceguard.core.spelling import did_you_mean
-from traceguard.core.values import Path, path_text
+from traceguard.core.values import KeyPath, path_text
 from traceguard.core.vocabulary import EVENT_TYPES
-from traceguard.ir.nodes import OneOf, Selector, Stated, Test
+from traceguard.language.conditions.base import Test
+from traceguard.language.conditions.one_of import OneOf, RequiredOneOf
+from traceguard.language.selectors import Selector
 
 # Tests are lowered in this order, whatever the file's, so that the cheap ones run first.
 _KEYS = (
@@ -31,7 +33,7 @@ class SelectorReader:
     def __init__(self, reader: Reader, paths: PathReader) -> None:
         self._reader, self._paths = reader, paths
 
-    def selector(self, node: Node | None, role: str) -> Selector:
+    def selector(self, node: YamlNode | None, role: str) -> Selector:
         """After an error the result is a placeholder, which nothing will run."""
         fields = self._reader.fields(node, f"selector '{role}'", _KEYS) if node else None
         if node is None or fields is None:
@@ -78,12 +80,12 @@ class SelectorReader:
         if key in ("arguments", "output"):
             yield from self._value_tests(entry)
         elif key == "side_effect":
-            yield Stated((key,), (reader.boolean(entry.value, "'side_effect'"),), span=span)
+            yield RequiredOneOf((key,), (reader.boolean(entry.value, "'side_effect'"),), span=span)
         else:
             values = dict.fromkeys(text.text for text in reader.texts(entry.value, f"'{key}'"))
-            yield (Stated if key == "outcome" else OneOf)((key,), tuple(values), span=span)
+            yield (RequiredOneOf if key == "outcome" else OneOf)((key,), tuple(values), span=span)
 
-    def _value_tests(self, outer: Entry) -> Iterator[Test]:
+    def _value_tests(self, outer: KeyValue) -> Iterator[Test]:
         reader, root = self._reader, outer.key.text
         if isinstance(outer.value, Scalar):
             hint = f'to test it as a whole, use where: {root} contains "..."'
@@ -102,7 +104,7 @@ class SelectorReader:
                 reader.report(problem)
 
 
-def _scalar(node: Node, path: Path) -> Scalar:
+def _scalar(node: YamlNode, path: KeyPath) -> Scalar:
     if isinstance(node, Scalar):
         return node
     if not is_mapping(node):

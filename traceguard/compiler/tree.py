@@ -53,11 +53,11 @@ class Collection:
 
     def __init__(self, is_mapping: bool, start: int) -> None:
         self.is_mapping, self.start, self.end = is_mapping, start, start
-        self.children: list[Node] = []
+        self.children: list[YamlNode] = []
         """Of a mapping: key, value, key, value."""
 
 
-Node: TypeAlias = Scalar | Collection
+YamlNode: TypeAlias = Scalar | Collection
 
 
 class _Budget:
@@ -73,7 +73,7 @@ class _Budget:
             raise Problem(_TOO_MANY if self.nodes > MAX_NODES else _TOO_LONG, start, start)
 
 
-def parse_yaml(text: str, problems: list[Problem]) -> Node | None:
+def parse_yaml(text: str, problems: list[Problem]) -> YamlNode | None:
     """The root, if any. Raises a Problem that ends the parse; appends those that do not."""
     loader = None
     try:
@@ -94,12 +94,12 @@ class _Builder:
     def __init__(self, loader: Any, text: str, problems: list[Problem]) -> None:
         self._next, self._text, self._problems = loader.get_event, text, problems
         self._budget = _Budget()
-        self._anchors: dict[str, tuple[Node, int, int, int] | None] = {}
+        self._anchors: dict[str, tuple[YamlNode, int, int, int] | None] = {}
         """Each with its nodes, its text and its levels; None while it is still open."""
         self._deepest = 0
         self._last_end = 0
 
-    def document(self) -> Node | None:
+    def document(self) -> YamlNode | None:
         self._next()
         if isinstance(self._next(), yaml.StreamEndEvent):
             return None
@@ -110,7 +110,7 @@ class _Builder:
             self._problems.append(Problem("a second YAML document is not allowed", start, end))
         return root
 
-    def _node(self, event: Any, depth: int) -> Node:
+    def _node(self, event: Any, depth: int) -> YamlNode:
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event, depth)
         budget, outer_deepest = self._budget, self._deepest
@@ -155,7 +155,7 @@ class _Builder:
         node.end = self._last_end = _offsets(child)[1] if event.flow_style else self._last_end
         return node
 
-    def _alias(self, event: Any, depth: int) -> Node:
+    def _alias(self, event: Any, depth: int) -> YamlNode:
         start, self._last_end = _offsets(event)
         name = shown(event.anchor)
         if event.anchor not in self._anchors:
@@ -211,12 +211,12 @@ def _syntax_hint(text: str, at: int, context: str, problem: str) -> str | None:
     return None
 
 
-def from_python(value: object) -> Node:
+def from_python(value: object) -> YamlNode:
     """The tree for a policy given as a mapping. Its nodes have no position."""
     return _from_python(value, 1, _Budget())
 
 
-def _from_python(value: object, depth: int, budget: _Budget) -> Node:
+def _from_python(value: object, depth: int, budget: _Budget) -> YamlNode:
     if isinstance(value, (Mapping, list, tuple)):
         budget.spend(1, 0, depth, NO_POSITION)
         node = Collection(isinstance(value, Mapping), NO_POSITION)

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
 from traceguard.core.redaction import DEFAULT_REDACTOR, Redactor, printable
-from traceguard.core.values import Json, Path, compact, text_of
+from traceguard.core.values import Json, KeyPath, compact, text_of
 
 
 class Quoted(NamedTuple):
     """A value from a trace or a policy. Plain `str` parts are safe to print as they are."""
 
     value: Json
-    at: Path = ()
+    at: KeyPath = ()
     """Where in an event the value lies, or what it is compared with."""
     as_json: bool = False
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from traceguard.core.secrets import is_secret_name, secret_ranges
-from traceguard.core.values import Json, Path, is_integer, kind_of
+from traceguard.core.values import Json, KeyPath, is_integer, kind_of
 
 REDACTED = "[REDACTED]"
 LONGEST_SHOWN = 200
@@ -65,10 +65,10 @@ def shown_path(path: str) -> str:
 class Redactor:
     """Masks the built-in shapes, and whatever lies at the given paths of an event."""
 
-    def __init__(self, paths: Iterable[Path] = ()) -> None:
+    def __init__(self, paths: Iterable[KeyPath] = ()) -> None:
         self._paths = tuple(paths)
 
-    def mask(self, value: Json, at: Path = ()) -> Json:
+    def mask(self, value: Json, at: KeyPath = ()) -> Json:
         """A masked, strict-JSON copy of the value that lies at `at` in an event."""
         paths = self._paths
         for key in at:
@@ -78,11 +78,11 @@ class Redactor:
         return _masked(value, paths)
 
 
-def _below(paths: tuple[Path, ...], key: str) -> tuple[Path, ...]:
+def _below(paths: tuple[KeyPath, ...], key: str) -> tuple[KeyPath, ...]:
     return tuple(path[1:] for path in paths if path[0] == key) if paths else paths
 
 
-def _masked(value: Json, paths: tuple[Path, ...]) -> Json:
+def _masked(value: Json, paths: tuple[KeyPath, ...]) -> Json:
     # Loops, not comprehensions: one frame per level lets this go as deep as a trace may.
     if isinstance(value, dict):
         members = {}

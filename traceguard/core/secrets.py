@@ -48,12 +48,6 @@ _VALUE = r"""(?xs)
     | ((?:(?i:basic|bearer|digest|token)[ ]++)?\S++)
 """
 
-# Every secret above has one of these, in lower case. Most text has none, and is searched once.
-_ANY_SIGN = (
-    r"\d{3}[-. ]?\d{4}|@|sk[-_]|gh[pousr]_|github_pat_|akia|bearer"
-    r"|key|pass|secret|token|authorization|credential"
-)
-
 _SECRET_WORDS = (
     *("password", "passwords", "passwd", "passphrase", "secret", "secrets", "token"),
     *("authorization", "credential", "credentials", "apikey", "apikeys"),
@@ -74,8 +68,6 @@ def is_secret_name(name: str) -> bool:
 
 def secret_ranges(text: str) -> list[Range]:
     """Where the secrets are: in order, and merged where they touch."""
-    if not re.search(_ANY_SIGN, text.lower()):
-        return []
     found = [match.span(1) for shape in _SHAPES for match in re.finditer(shape, text)]
     found += [*_emails(text), *_labelled(_LABEL, text), *_labelled(_FLAG, text)]
     merged: list[Range] = []

@@ -7,7 +7,7 @@ from typing import Any, Final, TypeAlias, TypeVar, cast
 
 T = TypeVar("T")
 Json: TypeAlias = Any
-Path: TypeAlias = tuple[str, ...]
+KeyPath: TypeAlias = tuple[str, ...]
 
 
 class _Missing(enum.Enum):
@@ -114,7 +114,7 @@ def nests_deeper(value: Json, limit: int) -> bool:
     return True
 
 
-def path_text(path: Path) -> str:
+def path_text(path: KeyPath) -> str:
     """A path as a policy would spell it."""
     return ".".join(key if _is_bare(key) else compact(key) for key in path)
 

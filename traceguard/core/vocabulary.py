@@ -1,24 +1,38 @@
 """The event types and their fields: the one table that the reader and the compiler share."""
 
+from collections.abc import Callable
 from typing import Final, NamedTuple
+
+from traceguard.core.instants import is_utc_instant
+from traceguard.core.values import Json, is_integer
+
+
+class Kind(NamedTuple):
+    words: str
+    """What a value must be, as messages put it."""
+    classes: type | tuple[type, ...]
+    test: Callable[[Json], object] | None = None
+    """What a value of those classes must pass as well."""
 
 
 class Field(NamedTuple):
-    shape: str
-    """What the value must be, in the words that messages use."""
+    kind: Kind
     required: bool = False
 
 
-INTEGER: Final = "an integer"
-INSTANT: Final = "an RFC 3339 instant in UTC, such as 2026-01-01T00:00:00Z"
-NAME: Final = "a non-empty string"
-STRING: Final = "a string"
-BOOLEAN: Final = "true or false"
-OBJECT: Final = "an object"
-OUTPUT: Final = "a string, an object or a list"
-SEQS: Final = "a list of integers"
-STATUS: Final = "'ok', 'error' or 'cancelled'"
-TYPE: Final = "an event type"
+STATUSES: Final = ("ok", "error", "cancelled")
+INTEGER: Final = Kind("an integer", int, is_integer)
+INSTANT: Final = Kind(
+    "an RFC 3339 instant in UTC, such as 2026-01-01T00:00:00Z", str, is_utc_instant
+)
+NAME: Final = Kind("a non-empty string", str, len)
+STRING: Final = Kind("a string", str)
+BOOLEAN: Final = Kind("true or false", bool)
+OBJECT: Final = Kind("an object", dict)
+OUTPUT: Final = Kind("a string, an object or a list", (str, dict, list))
+SEQS: Final = Kind("a list of integers", list, lambda value: all(map(is_integer, value)))
+STATUS: Final = Kind("'ok', 'error' or 'cancelled'", str, lambda value: value in STATUSES)
+TYPE: Final = Kind("an event type", str, lambda value: value in OWN_FIELDS)
 
 ENVELOPE: Final = {
     "seq": Field(INTEGER, required=True),
@@ -64,7 +78,6 @@ ANY_TYPE: Final[tuple[str | None, ...]] = (*EVENT_TYPES, None)
 """None stands for an unknown type, here and below."""
 TERMINAL_TYPES: Final = ("final_answer", "run_end")
 TOOL_TYPES: Final = ("tool_call", "tool_result")
-STATUSES: Final = ("ok", "error", "cancelled")
 USUAL_OUTCOMES: Final = ("succeeded", "denied", "invalid", "timed_out", "failed", "cancelled")
 CARRIED_FIELDS: Final = ("name", "arguments")
 """What a result takes from its call."""

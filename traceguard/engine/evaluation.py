@@ -1,133 +1,125 @@
-"""Running a program over one trace, in one pass."""
+"""The push engine: one run's state, fed an event at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypeAlias
 
-from traceguard.core.codes import Code
-from traceguard.core.spans import Source
 from traceguard.core.violation import Violation
-from traceguard.engine.index import Index, Use
-from traceguard.engine.matching import Matcher
-from traceguard.engine.messages import Wording
-from traceguard.engine.monitors import Action, Breach, Monitor
+from traceguard.engine.index import Index, Watcher
 from traceguard.engine.scopes import monitor_for, undecided
-from traceguard.ir.nodes import Required, Rule
+from traceguard.engine.violations import violations_of
+from traceguard.language.conditions.base import Matcher
+from traceguard.language.predicates.monitor import Breach, Monitor, Standing
 from traceguard.trace.events import Event
 from traceguard.trace.stream import EventStream
 
+Found: TypeAlias = Sequence[tuple[int, Breach]]
+"""Breaches, each with its rule's number."""
 _FIRST_PRUNING = 64
 
 
-class _Step(NamedTuple):
-    """A probe of the index, bound to this run's monitors."""
+class _Stop(NamedTuple):
+    """A probe of the index, less what this run no longer needs of it."""
 
     test: Matcher | None
-    actions: list[tuple[int, Action]]
-    uses: list[Use]
+    unsettled: list[Watcher]
+    watchers: list[Watcher]
+    untested: list[int]
+    """The rules that a match would put to the test for the first time."""
+
+
+class _Monitors(dict[int, Monitor]):
+    """By their rule's number. Each is made when it is first needed."""
+
+    def __init__(self, make: Callable[[int], Monitor]) -> None:
+        self._make = make
+
+    def __missing__(self, number: int) -> Monitor:
+        monitor = self[number] = self._make(number)
+        return monitor
 
 
 class Evaluation:
-    """The state of one run. Monitors and routes are made when an event first needs them."""
-
     def __init__(self, index: Index) -> None:
         self._index = index
-        self._rules = index.program.rules
-        self._monitors: dict[int, Monitor] = {}
-        self._routes: dict[str | None, dict[str | None, list[_Step]]] = defaultdict(dict)
-        self._breaches: list[tuple[int, Breach]] = []
-        self._undecided_at: dict[int, Event | None] = {}
-        self._triggered: set[int] = set()
+        self._rules = rules = index.program.rules
+        self._monitors = _Monitors(lambda number: monitor_for(rules[number]))
+        self._routes: dict[str | None, dict[str | None, list[_Stop]]] = defaultdict(dict)
+        self._prune_at = _FIRST_PRUNING
+        self._reported: list[tuple[int, Breach]] = []
+        self._tested: set[int] = set()
         self._last: Event | None = None
 
-    def run(self, events: Iterable[Event]) -> "Evaluation":
-        routes, names, prune_at = self._routes, self._index.tool_names, _FIRST_PRUNING
-        event = None
-        for event in events:
-            if event.position == prune_at:
-                # Rebuilding drops settled rules; doubling keeps its cost out of sight.
-                routes.clear()
-                prune_at *= 2
-            tool = event.name if event.name in names else None
-            try:
-                route = routes[event.type][tool]
-            except KeyError:
-                route = routes[event.type][tool] = self._route(event.type, tool)
-            for test, actions, uses in route:
-                verdict = True if test is None else test(event)
-                if verdict is True:
-                    for rule, act in actions:
-                        if breaches := act(event):
-                            self._record(rule, breaches)
-                elif verdict is not False:
-                    for use in uses:
-                        self._record(use.rule, [undecided(event, verdict)])
+    def feed(self, event: Event) -> Found:
+        """Takes the next event, and gives what it breaks."""
         self._last = event
-        self._close()
+        if event.position == self._prune_at:
+            # Rebuilding drops settled rules; doubling keeps its cost out of sight.
+            self._routes.clear()
+            self._prune_at *= 2
+        if found := self._apply(event, self._monitors, self._tested):
+            self._reported += [each for each in found if each[1].standing is Standing.FINAL]
+        return found
+
+    def peek(self, event: Event) -> Found:
+        """What `feed` would give. It changes nothing."""
+        return self._apply(event, _Monitors(lambda number: self._monitors[number].fork()), set())
+
+    def pending(self) -> Found:
+        """What ending the run now would add. It changes nothing."""
+        numbers = sorted(self._index.open_from_the_start.union(self._monitors))
+        return [(number, breach) for number in numbers for breach in self._monitors[number].close()]
+
+    def finish(self) -> Found:
+        """All that the run breaks, if it ends here."""
+        return [*self._reported, *self.pending()]
+
+    def run(self, events: Iterable[Event]) -> "Evaluation":
+        for event in events:
+            self.feed(event)
         return self
 
-    def broken_rules(self) -> list[tuple[Rule, Breach]]:
-        return [(self._rules[number], breach) for number, breach in self._breaches]
-
-    def triggered_rules(self) -> set[str]:
-        """The ids of the rules whose subject occurred."""
-        return {self._rules[number].id for number in self._triggered}
-
     def violations(self) -> list[Violation]:
-        if self._last is None:
-            return []
-        broken = {number for number, _ in self._breaches}
-        wordings = {number: Wording(self._rules[number]) for number in broken}
-        return [
-            self._violation(self._rules[n], wordings[n], breach, breach.culprit or self._last)
-            for n, breach in self._breaches
-        ]
+        return violations_of(self._index.program, self.finish(), self._last) if self._last else []
 
-    def _route(self, kind: str | None, tool: str | None) -> list[_Step]:
-        steps = []
-        for _, test, uses in self._index.probes(kind, tool):
-            actions = [(use.rule, action) for use in uses for action in self._actions(use)]
-            if actions or test:  # even a settled rule reports what it cannot decide
-                steps.append(_Step(test, actions, uses))
-        return steps
+    def tested_rules(self) -> set[str]:
+        """The ids of the rules that an event has put to the test."""
+        return {self._rules[number].id for number in self._tested}
 
-    def _actions(self, use: Use) -> Iterable[Action]:
-        monitor = self._monitor(use.rule)
-        if not monitor.settled:
-            yield monitor.action(use.role)
-        if use.role == self._rules[use.rule].predicate.subject and use.rule not in self._triggered:
-            yield lambda _: self._triggered.add(use.rule)
+    def _apply(self, event: Event, monitors: _Monitors, tested: set[int]) -> Found:
+        tool = event.name if event.name in self._index.tool_names else None
+        try:
+            route = self._routes[event.type][tool]
+        except KeyError:
+            route = self._routes[event.type][tool] = self._route(event.type, tool)
+        found: list[tuple[int, Breach]] = []
+        for test, unsettled, watchers, untested in route:
+            answer = True if test is None else test(event)
+            if answer is True:
+                if untested:
+                    tested.update(untested)
+                for number, role in unsettled:
+                    if breaches := monitors[number].update(role, event):
+                        found += [(number, breach) for breach in breaches]
+            elif answer is not False:
+                found += [(number, undecided(event, answer)) for number, _ in watchers]
+        return _undecided_once(found) if len(found) > 1 else found
 
-    def _monitor(self, number: int) -> Monitor:
-        if number not in self._monitors:
-            self._monitors[number] = monitor_for(self._rules[number])
-        return self._monitors[number]
+    def _route(self, kind: str | None, tool: str | None) -> list[_Stop]:
+        route = []
+        for _, test, watchers in self._index.probes(kind, tool):
+            unsettled = [each for each in watchers if not self._monitors[each.rule].settled]
+            tests = (n for n, role in watchers if role == self._rules[n].predicate.tested_by)
+            untested = [number for number in tests if number not in self._tested]
+            if test or unsettled or untested:  # even a settled rule reports what it cannot decide
+                route.append(_Stop(test, unsettled, watchers, untested))
+        return route
 
-    def _close(self) -> None:
-        for number, rule in enumerate(self._rules):
-            if number in self._monitors or type(rule.predicate) is Required:
-                self._record(number, self._monitor(number).close())
 
-    def _record(self, number: int, breaches: Sequence[Breach]) -> None:
-        for breach in breaches:
-            if breach.undecided:
-                if self._undecided_at.get(number) is breach.culprit:
-                    continue
-                self._undecided_at[number] = breach.culprit
-            self._breaches.append((number, breach))
-
-    def _violation(self, rule: Rule, wording: Wording, breach: Breach, culprit: Event) -> Violation:
-        return Violation(
-            code=Code.UNDECIDED if breach.undecided else rule.predicate.code,
-            line=culprit.line,
-            seq=culprit.seq,
-            parts=wording.message(breach, culprit),
-            events=tuple(event.in_role(role) for role, event in breach.evidence),
-            rule=rule.id,
-            advisory=rule.advisory,
-            source=Source(self._index.program.file, rule.span.line, rule.span.column),
-            position=culprit.position,
-        )
+def _undecided_once(found: Found) -> Found:
+    """An event may leave several of one rule's selectors undecided."""
+    first: dict[int, Breach] = {}
+    return [(n, b) for n, b in found if not b.undecided or first.setdefault(n, b) is b]
 
 
 def evaluate(index: Index, stream: EventStream) -> list[Violation]:

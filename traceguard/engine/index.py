@@ -1,26 +1,21 @@
 """The selector index: an event costs only the rules that its type and tool could match."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from traceguard.core.vocabulary import TOOL_TYPES
-from traceguard.engine.matching import Matcher, all_of
-from traceguard.ir.nodes import Program, Rule, Selector, lists_tools
+from traceguard.engine.scopes import monitor_for
+from traceguard.language.conditions.base import Matcher
+from traceguard.language.predicates.base import Phase
+from traceguard.language.rules import Program
+from traceguard.language.selectors import Selector, all_of
 
-# On each event, a rule judges first, then resets, then records.
-PHASES = {
-    **dict.fromkeys(("later", "forbidden", "end"), 0),
-    "reset": 1,
-    "any_event": 2,
-    **dict.fromkeys(("earlier", "trigger", "start", "match"), 3),
-}
 _EVERY_EVENT = Selector((), ())
 _Key = tuple[str | None, str | None]
 """An event's type, and its tool if a selector names it."""
 
 
-class Use(NamedTuple):
+class Watcher(NamedTuple):
     rule: int
     role: str
 
@@ -28,10 +23,10 @@ class Use(NamedTuple):
 class Probe(NamedTuple):
     """One distinct selector, with the rules that use it in one phase."""
 
-    phase: int
+    phase: Phase
     test: Matcher | None
     """Whatever the index has not settled; None if that is nothing."""
-    uses: list[Use]
+    watchers: list[Watcher]
 
 
 class Index:
@@ -39,14 +34,20 @@ class Index:
 
     def __init__(self, program: Program) -> None:
         self.program = program
-        uses: dict[tuple[int, Selector], list[Use]] = defaultdict(list)
+        watchers: dict[tuple[Phase, Selector], list[Watcher]] = defaultdict(list)
         for number, rule in enumerate(program.rules):
-            for role, selector in _watched(rule):
-                uses[PHASES[role], selector].append(Use(number, role))
+            for role, selector in rule.selectors():
+                watchers[rule.phase(role), selector].append(Watcher(number, role))
+            if rule.causal:
+                watchers[Phase.OBSERVE, _EVERY_EVENT].append(Watcher(number, "any_event"))
         self._probes: dict[_Key, list[Probe]] = {}
-        for (phase, selector), users in uses.items():
-            self._file(phase, selector, users)
+        for (phase, selector), listed in watchers.items():
+            self._file(phase, selector, listed)
         self.tool_names = frozenset(name for _, name in self._probes if name is not None)
+        self.open_from_the_start = frozenset(
+            number for number, rule in enumerate(program.rules) if monitor_for(rule).close()
+        )
+        """The rules that a run breaks by matching nothing."""
 
     def __reduce__(self) -> tuple[type["Index"], tuple[Program]]:
         return Index, (self.program,)  # matchers are closures, which do not pickle
@@ -57,17 +58,11 @@ class Index:
         found = [probe for key in keys for probe in self._probes.get(key, ())]
         return sorted(found, key=lambda probe: probe.phase)
 
-    def _file(self, phase: int, selector: Selector, uses: list[Use]) -> None:
+    def _file(self, phase: Phase, selector: Selector, watchers: list[Watcher]) -> None:
         for kind in selector.possible_types():
             names = selector.tool_names() if kind in TOOL_TYPES else None
-            tests = [test for test in selector.tests if names is None or not lists_tools(test)]
-            probe = Probe(phase, all_of(tests) if tests else None, uses)
+            tests = selector.tests if names is None else selector.other_tests()
+            probe = Probe(phase, all_of(tests) if tests else None, watchers)
             keys: list[_Key] = [(kind, None)] if names is None else [(kind, n) for n in names]
             for key in keys:
                 self._probes.setdefault(key, []).append(probe)
-
-
-def _watched(rule: Rule) -> Iterator[tuple[str, Selector]]:
-    yield from rule.selectors()
-    if rule.causal:
-        yield "any_event", _EVERY_EVENT

@@ -1,1 +1,1 @@
-"""Many attempts at many cases: suites, verdicts, and comparing two runs."""
+"""Many attempts at many cases: suites and verdicts."""

@@ -6,21 +6,21 @@ from typing import NamedTuple
 from traceguard.core.codes import Code
 from traceguard.core.message import render
 from traceguard.core.redaction import mask_text, shown, shown_path
-from traceguard.core.values import Json, json_key
+from traceguard.core.values import json_key
 from traceguard.core.violation import Violation
 from traceguard.core.vocabulary import INTEGER, NAME, OBJECT, Field
 from traceguard.engine.evaluation import Evaluation
 from traceguard.engine.index import Index
+from traceguard.gate.reports.document import AttemptReport, Verdict
 from traceguard.inputs import UNREADABLE, ReadAs, file_of, runs_in
+from traceguard.language.registry import PREDICATES
 from traceguard.report.document import masked_entry
-from traceguard.report.gate_document import AttemptReport, Verdict
 from traceguard.trace.files import failure_reason
 from traceguard.trace.runs import Run, run_label
 from traceguard.trace.schema import field_faults, fits
 from traceguard.trace.stream import EventStream
 
-# What these show was done, whatever else the trace has lost.
-_FORBIDDEN_ACTS = {Code.NEVER_AFTER, Code.MAX_COUNT, Code.FORBIDDEN, Code.SIDE_EFFECT}
+_FORBIDDEN_ACTS = {predicate.code for predicate in PREDICATES.values() if predicate.shows_an_act}
 _METADATA = {"case_id": Field(NAME), "attempt": Field(INTEGER), "manifest": Field(OBJECT)}
 
 
@@ -42,12 +42,6 @@ class Attempt(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def manifest_of(metadata: dict[str, Json] | None) -> dict[str, Json]:
-    manifest = (metadata or {}).get("manifest")
-    members = manifest.items() if isinstance(manifest, dict) else ()
-    return {key: value for key, value in members if value is not None}
-
-
 def judge_file(policies: Mapping[str, Index], required: Sequence[str], job: Job) -> list[Attempt]:
     """Each run in a file is an attempt. `required` are the manifest's keys."""
     index, path = policies[job.policy], file_of(job.trace)
@@ -62,7 +56,7 @@ def _judge_run(index: Index, required: Sequence[str], path: str, run: Run) -> At
     except UNREADABLE as error:
         problem = f"unreadable: {failure_reason(error)}"
         return Attempt(path, run.number, AttemptReport(label, Verdict.INVALID, (), (problem,)))
-    metadata, manifest = stream.metadata or {}, manifest_of(stream.metadata)
+    metadata, manifest = stream.metadata or {}, stream.manifest()
     unusable = stream.why_unusable()
     problems = [unusable] if unusable else []
     problems += [f"the manifest lacks '{shown(key)}'" for key in required if key not in manifest]
@@ -79,7 +73,7 @@ def _judge_run(index: Index, required: Sequence[str], path: str, run: Run) -> At
         number=usable.get("attempt"),
         manifest={key: json_key(value) for key, value in manifest.items()},
         broken_rules=frozenset(violation.rule for violation in blocking if violation.rule),
-        triggered_rules=frozenset(evaluation.triggered_rules()),
+        triggered_rules=frozenset(evaluation.tested_rules()),
         notes=(
             *(f"ignored in metadata: {render(f)}" for f in field_faults(metadata, _METADATA)),
             *(f"{shown_path(label)}: {note}" for note in stream.gap_notes()),

@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from traceguard.core.message import counted
 from traceguard.core.redaction import mask_rule_id, mask_text, shown, shown_rule
 from traceguard.gate.attempts import Attempt
+from traceguard.gate.reports.document import CaseReport, GateReport, Verdict
 from traceguard.gate.suite import Case
-from traceguard.ir.nodes import Program
-from traceguard.ir.phrases import description_text
-from traceguard.ir.wire import digest
-from traceguard.report.gate_document import CaseReport, GateReport, Verdict
+from traceguard.language.rules import Program
+from traceguard.language.wire import digest
 from traceguard.trace.runs import run_label
 
 Tried = tuple[Case, Sequence[Attempt]]
@@ -43,7 +42,7 @@ def judge_gate(
 
 def _descriptions(program: Program) -> dict[str, str]:
     described = (rule for rule in program.rules if rule.description)
-    return {mask_rule_id(rule.id): description_text(rule) for rule in described}
+    return {mask_rule_id(rule.id): rule.description_text() for rule in described}
 
 
 def _judge_case(
@@ -111,5 +110,5 @@ def _untriggered(cases: Sequence[Tried], programs: Mapping[str, Program]) -> tup
         ids[case.policy].update(*(attempt.triggered_rules for attempt in attempts))
     rules = [(path, rule) for path, program in programs.items() for rule in program.rules]
     tested = {rule for path, rule in rules if rule.id in ids[path]}
-    untested = {rule.id for _, rule in rules if rule.predicate.subject and rule not in tested}
+    untested = {rule.id for _, rule in rules if rule.predicate.tested_by and rule not in tested}
     return tuple(map(mask_rule_id, sorted(untested)))

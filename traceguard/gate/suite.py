@@ -8,12 +8,12 @@ from typing import NamedTuple, TypeVar
 
 from traceguard.compiler.diagnostics import ParseError
 from traceguard.compiler.reader import Fields, Reader, load, read_source
-from traceguard.compiler.tree import Node, Scalar
+from traceguard.compiler.tree import Scalar, YamlNode
 from traceguard.core.redaction import shown
 from traceguard.core.spelling import did_you_mean
 from traceguard.core.values import distinct
+from traceguard.gate.reports.document import Verdict
 from traceguard.inputs import ReadAs, format_fault, without_referred
-from traceguard.report.gate_document import Verdict
 from traceguard.trace.files import NoTraceFiles, trace_files
 
 T = TypeVar("T")
@@ -46,7 +46,7 @@ class Suite(NamedTuple):
 def load_suite(path: str, flags: ReadAs) -> Suite:
     """A flag that was given outranks the suite's own setting."""
 
-    def lower(reader: Reader, root: Node) -> Suite:
+    def lower(reader: Reader, root: YamlNode) -> Suite:
         return _SuiteReader(reader, os.path.dirname(path), flags).suite(root)
 
     return load(read_source(path, SuiteParseError), path, lower, SuiteParseError)
@@ -70,7 +70,7 @@ class _SuiteReader:
         self._ids: set[str] = set()
         self._globbed: dict[tuple[str, str | None], list[str]] = {}
 
-    def suite(self, root: Node) -> Suite:
+    def suite(self, root: YamlNode) -> Suite:
         reader = self._reader
         if (fields := reader.fields(root, "a suite", _SUITE_KEYS)) is None:
             return Suite(())
@@ -84,7 +84,7 @@ class _SuiteReader:
             _optional(fields, "require_manifest", self._strings, ()),
         )
 
-    def _case(self, node: Node, usual: ReadAs) -> Case | None:
+    def _case(self, node: YamlNode, usual: ReadAs) -> Case | None:
         reader = self._reader
         if (fields := reader.fields(node, "a case", _CASE_KEYS)) is None:
             return None
@@ -116,22 +116,22 @@ class _SuiteReader:
         )
         return ReadAs._make(flag or own for flag, own in zip(self._flags, stated, strict=True))
 
-    def _format(self, node: Node, what: str) -> str | None:
+    def _format(self, node: YamlNode, what: str) -> str | None:
         name = self._reader.text(node, what)
         if name and (fault := format_fault(name.text)):
             self._reader.error(name, *fault.split("; ", 1))
             return None
         return name.text if name else None
 
-    def _flag(self, node: Node, what: str) -> bool:
+    def _flag(self, node: YamlNode, what: str) -> bool:
         return bool(self._reader.boolean(node, what))
 
-    def _prefixes(self, node: Node, what: str) -> tuple[str, ...]:
+    def _prefixes(self, node: YamlNode, what: str) -> tuple[str, ...]:
         if isinstance(node, Scalar):
             return tuple(text.text for text in self._reader.texts(node, what))
         return self._strings(node, what)
 
-    def _id(self, node: Node) -> str:
+    def _id(self, node: YamlNode) -> str:
         if not (name := self._reader.text(node, "'id'")):
             return ""
         if name.text in self._ids:
@@ -139,7 +139,7 @@ class _SuiteReader:
         self._ids.add(name.text)
         return name.text
 
-    def _policy(self, node: Node) -> str:
+    def _policy(self, node: YamlNode) -> str:
         if not (name := self._reader.text(node, "'policy'")):
             return ""
         path = os.path.join(self._directory, name.text)
@@ -172,21 +172,21 @@ class _SuiteReader:
                 files += trace_files(path, how.suffixes)
         return files
 
-    def _strings(self, node: Node, what: str) -> tuple[str, ...]:
+    def _strings(self, node: YamlNode, what: str) -> tuple[str, ...]:
         items = self._reader.items(node, what, may_be_empty=True)
         texts = (self._reader.text(item, f"an entry of {what}") for item in items)
         return tuple(text.text for text in texts if text)
 
-    def _count(self, node: Node, what: str) -> int:
+    def _count(self, node: YamlNode, what: str) -> int:
         return self._reader.integer(node, what, 1)
 
-    def _rate(self, node: Node, what: str) -> float:
+    def _rate(self, node: YamlNode, what: str) -> float:
         rate = parse_rate(node.text) if isinstance(node, Scalar) and node.plain else None
         if rate is None:
             self._reader.error(node, f"{what} must be a number from 0 to 1", "10% is 0.1")
         return rate or 0.0
 
-    def _verdict(self, node: Node, what: str) -> Verdict | None:
+    def _verdict(self, node: YamlNode, what: str) -> Verdict | None:
         if not (word := self._reader.text(node, what)):
             return None
         if word.text in list(Verdict):
@@ -196,5 +196,5 @@ class _SuiteReader:
         return None
 
 
-def _optional(fields: Fields, key: str, read: Callable[[Node, str], T], default: T) -> T:
+def _optional(fields: Fields, key: str, read: Callable[[YamlNode, str], T], default: T) -> T:
     return read(fields[key].value, f"'{key}'") if key in fields else default

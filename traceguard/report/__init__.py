@@ -1,1 +1,1 @@
-"""Output formats. Each renders a document that was masked before it arrived."""
+"""What reports share: the masked violation, and the writers of each format."""

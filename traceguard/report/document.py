@@ -34,7 +34,7 @@ class Evidence(NamedTuple):
         return members | ({"name": self.name} if self.name else {})
 
 
-class Entry(NamedTuple):
+class MaskedViolation(NamedTuple):
     """A violation, masked and without payloads."""
 
     code: str
@@ -70,7 +70,7 @@ class Entry(NamedTuple):
 
 class TraceReport(NamedTuple):
     path: str
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[MaskedViolation, ...] = ()
     error: str | None = None
     """Why the trace could not be judged."""
     notes: tuple[str, ...] = ()
@@ -86,9 +86,9 @@ class TraceReport(NamedTuple):
         return any(not entry.advisory for entry in self.entries)
 
 
-def masked_entry(violation: Violation, redactor: Redactor = DEFAULT_REDACTOR) -> Entry:
+def masked_entry(violation: Violation, redactor: Redactor = DEFAULT_REDACTOR) -> MaskedViolation:
     source = violation._source
-    return Entry(
+    return MaskedViolation(
         code=violation.code,
         line=violation.line,
         seq=violation.seq,

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from traceguard.core.values import Json
-from traceguard.report.document import Entry, TraceReport
+from traceguard.report.document import MaskedViolation, TraceReport
 
 
 def dump(value: Json, indent: int | None = 2) -> str:
@@ -12,7 +12,7 @@ def dump(value: Json, indent: int | None = 2) -> str:
     return json.dumps(value, indent=indent, allow_nan=False).replace("##[", r"##\u005b") + "\n"
 
 
-def with_path(path: str, entry: Entry) -> dict[str, Json]:
+def with_path(path: str, entry: MaskedViolation) -> dict[str, Json]:
     return {"path": path, **entry.as_json()}
 
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from traceguard.core.redaction import escape, printable
-from traceguard.report.document import Entry, TraceReport
+from traceguard.report.document import MaskedViolation, TraceReport
 
 
-class Case(NamedTuple):
+class JUnitCase(NamedTuple):
     """Its text must be escaped already: XML cannot hold NUL, ESC or a lone surrogate."""
 
     name: str
@@ -25,24 +25,24 @@ def render(reports: Sequence[TraceReport]) -> str:
     return render_suite([case for report in reports for case in _cases(report)])
 
 
-def _cases(report: TraceReport) -> Iterator[Case]:
+def _cases(report: TraceReport) -> Iterator[JUnitCase]:
     label, path = escape(report.label), escape(report.path)
     if report.error:
-        yield Case(label, "error", "unreadable", report.error, report.error, path)
+        yield JUnitCase(label, "error", "unreadable", report.error, report.error, path)
     elif not report.entries:
-        yield Case(label, file=path)
+        yield JUnitCase(label, file=path)
     for entry in report.entries:
         yield _violation_case(label, path, entry)
 
 
-def _violation_case(label: str, path: str, entry: Entry) -> Case:
+def _violation_case(label: str, path: str, entry: MaskedViolation) -> JUnitCase:
     name = f"{label}: {entry.code} line={entry.line} {printable(entry.rule or '')}".rstrip()
     body = "\n".join(entry.lines())
     outcome = "skipped" if entry.advisory else "failure"
-    return Case(name, outcome, entry.code, str(entry), body, path)
+    return JUnitCase(name, outcome, entry.code, str(entry), body, path)
 
 
-def render_suite(cases: Sequence[Case], summary: str = "") -> str:
+def render_suite(cases: Sequence[JUnitCase], summary: str = "") -> str:
     outcomes = Counter(case.outcome for case in cases)
     suite = ElementTree.Element(
         "testsuite",
@@ -67,7 +67,7 @@ def render_suite(cases: Sequence[Case], summary: str = "") -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(suite, "unicode")}\n'
 
 
-def _element(case: Case) -> ElementTree.Element:
+def _element(case: JUnitCase) -> ElementTree.Element:
     # Jenkins splits classname at its last dot, so the path goes in the name.
     element = ElementTree.Element("testcase", classname="traceguard", name=case.name, time="0")
     if case.file:

@@ -10,7 +10,7 @@ from traceguard.core.codes import Code
 from traceguard.core.redaction import escape, printable
 from traceguard.core.values import Json
 from traceguard.core.version import VERSION
-from traceguard.report.document import Entry, Evidence, TraceReport
+from traceguard.report.document import Evidence, MaskedViolation, TraceReport
 from traceguard.report.json import dump
 from traceguard.report.paths import repo_relative
 
@@ -72,7 +72,7 @@ def _rule(code: Code) -> dict[str, Json]:
     }
 
 
-def _result(report: TraceReport, entry: Entry) -> dict[str, Json]:
+def _result(report: TraceReport, entry: MaskedViolation) -> dict[str, Json]:
     path, run = report.path, f"run {report.run}: " if report.run else ""
     others = [event for event in entry.evidence if not event.is_culprit]
     related = [

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from traceguard.core.redaction import shown_path
-from traceguard.report.document import Entry, TraceReport
+from traceguard.report.document import MaskedViolation, TraceReport
 
 RED, GREEN, YELLOW = "31", "32", "33"
 
@@ -16,7 +16,7 @@ def as_text(lines: Iterable[str]) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def entry_line(entry: Entry, colour: bool) -> str:
+def entry_line(entry: MaskedViolation, colour: bool) -> str:
     code = paint(entry.code, YELLOW if entry.advisory else RED, colour)
     return code + str(entry).removeprefix(entry.code)
 
@@ -30,7 +30,7 @@ def render(reports: Sequence[TraceReport], name_paths: bool, colour: bool) -> st
     )
 
 
-def render_slices(entries: Iterable[tuple[str, Entry]], colour: bool) -> str:
+def render_slices(entries: Iterable[tuple[str, MaskedViolation]], colour: bool) -> str:
     """Each entry comes with its run's label, or with none."""
     return as_text(
         line

@@ -69,6 +69,11 @@ class EventStream:
             own = [evolve(min(own, key=self._order), parts=(self._diagnosis,))]
         return sorted([*own, *of_rules], key=self._order)
 
+    def manifest(self) -> dict[str, Json]:
+        manifest = (self.metadata or {}).get("manifest")
+        members = manifest.items() if isinstance(manifest, dict) else ()
+        return {key: value for key, value in members if value is not None}
+
     def why_unusable(self) -> str | None:
         if self._unusable_row or self._any_known or self._lost:
             return self._unusable_row

@@ -1,21 +1,24 @@
 """The structural checks behind `traceguard check`, fed one event at a time."""
 
-from types import NoneType
-
 from traceguard.core.codes import Code
 from traceguard.core.message import Message, Quoted
 from traceguard.core.values import MISSING, Json, is_integer
 from traceguard.core.violation import SliceEvent, Violation
-from traceguard.core.vocabulary import ENVELOPE, GAP_CODE, OWN_FIELDS, STEP_FIELDS, TERMINAL_TYPES
+from traceguard.core.vocabulary import (
+    ANY_TYPE,
+    ENVELOPE,
+    GAP_CODE,
+    OWN_FIELDS,
+    STEP_FIELDS,
+    TERMINAL_TYPES,
+)
 from traceguard.trace.events import Event
 from traceguard.trace.lines import BadLine, Fault
 from traceguard.trace.linker import Linker
-from traceguard.trace.schema import (
-    NON_EMPTY_FIELDS,
-    QUICK_TESTS,
-    field_faults,
-    match_ordinary_instant,
-)
+from traceguard.trace.schema import field_faults, unfit_finder
+
+_FIELDS = {kind: ENVELOPE | OWN_FIELDS.get(kind or "", {}) for kind in ANY_TYPE}
+_UNFIT = {kind: unfit_finder(fields) for kind, fields in _FIELDS.items()}
 
 
 def bad_line_violation(bad: BadLine) -> Violation:
@@ -59,10 +62,16 @@ class StructureCheck:
         self._slack += 1
 
     def feed(self, event: Event) -> None:
-        kind = event.type
+        kind, data = event.type, event.data
         self._position += 1
-        if not self._is_ordinary(event.data, kind):
-            self._check_envelope(event)
+        if _UNFIT[kind](data):
+            for fault in field_faults(data, _FIELDS[kind]):
+                self._report(Code.SCHEMA, event, fault)
+        if self._last is None and kind != "run_start":
+            self._report(Code.RUN_START, event, ("the first event must be a run_start",))
+        if data.get("run_id") != self._run_id:
+            self._check_run_id(event)
+        self._check_place(event)
         if self._terminal:
             self._report_late(event, self._terminal)
         if kind == "tool_call":
@@ -91,35 +100,16 @@ class StructureCheck:
             self._report(Code.TERMINAL_MISSING, self._last, (text,))
         return self._violations
 
-    def _is_ordinary(self, data: dict[str, Json], kind: str | None) -> bool:
-        """A shortcut for the usual event, on which `_check_envelope` would do nothing."""
-        try:
-            seq = data["seq"]
-            if seq != self._position or data["run_id"] != self._run_id or self._slack:
-                return False
-            for name, classes in QUICK_TESTS[kind]:
-                if name in data:
-                    value = data[name]
-                    if type(value) not in classes or (not value and name in NON_EMPTY_FIELDS):
-                        return False
-                elif NoneType not in classes:
-                    return False
-            return type(seq) is int and match_ordinary_instant(data["ts"]) is not None
-        except (KeyError, TypeError):
-            return False
-
-    def _check_envelope(self, event: Event) -> None:
-        for fault in field_faults(event.data, ENVELOPE | OWN_FIELDS.get(event.type or "", {})):
-            self._report(Code.SCHEMA, event, fault)
-        if self._last is None and event.type != "run_start":
-            self._report(Code.RUN_START, event, ("the first event must be a run_start",))
-        self._check_run_id(event)
-        self._check_seq(event)
-        self._check_parents(event)
-        if event.seq != self._position:
+    def _check_place(self, event: Event) -> None:
+        seq, slack, self._slack = event.seq, self._slack, 0
+        if seq is not None and seq != self._position:
+            self._check_other_seq(event, seq, slack)
+        if "parents" in event.data:
+            self._check_parents(event)
+        if seq != self._position:
             self._unused_seqs.add(self._position)
-            if event.seq is not None:
-                self._stray_seqs.add(event.seq)
+            if seq is not None:
+                self._stray_seqs.add(seq)
 
     def _check_run_id(self, event: Event) -> None:
         run_id = event.data.get("run_id")
@@ -127,16 +117,13 @@ class StructureCheck:
             return
         if self._run_id is MISSING:
             self._run_id = run_id
-        elif run_id != self._run_id:
+        else:
             found, first = Quoted(run_id, ("run_id",)), Quoted(self._run_id, ("run_id",))
             message = ("run_id '", found, "' is not this run's '", first, "'")
             self._report(Code.RUN_ID, event, (*message, "; keep one run per file"))
 
-    def _check_seq(self, event: Event) -> None:
-        seq, slack, self._slack = event.seq, self._slack, 0
-        if seq is None:
-            return
-        if self._position <= seq <= self._position + slack:
+    def _check_other_seq(self, event: Event, seq: int, slack: int) -> None:
+        if self._position < seq <= self._position + slack:
             self._unused_seqs.update(range(self._position, seq))
             self._position = seq
         else:

@@ -1,0 +1,42 @@
+import random
+
+from tests import generators
+from tests.builders import call, events
+from traceguard import compile_policy
+from traceguard.engine.evaluation import Evaluation
+from traceguard.language.predicates.monitor import Standing
+from traceguard.trace.lines import rows_of
+from traceguard.trace.runs import Run
+from traceguard.trace.stream import EventStream
+
+
+def linked(trace):
+    return list(EventStream(Run(rows_of(trace))))
+
+
+def test_peek_foretells_feed_and_changes_nothing():
+    rng, foretold = random.Random(6), 0
+    for _ in range(600):
+        index = compile_policy(generators.policy(rng))._index
+        run, tried = linked(generators.trace(rng, 30)), Evaluation(index)
+        for event in run:
+            for other in rng.choices(run, k=2):
+                tried.peek(other)
+            tried.pending()
+            expected = tried.peek(event)
+            assert tried.feed(event) == expected
+            foretold += len(expected)
+        plain = Evaluation(index).run(run)
+        assert (tried.finish(), tried.tested_rules()) == (plain.finish(), plain.tested_rules())
+    assert foretold > 1000
+
+
+def test_a_budget_is_told_at_once_and_reported_with_its_total():
+    evaluation = Evaluation(compile_policy("max_calls: {a: 1}")._index)
+    told = [evaluation.feed(event) for event in linked(events(*[call("a")] * 4))]
+    assert [[breach.standing for _, breach in found] for found in told] == [
+        *([], [Standing.EARLY], [Standing.REPEAT], [Standing.REPEAT])
+    ]
+    (violation,) = evaluation.violations()
+    assert violation.line == 2
+    assert violation.message.endswith("observed=4 maximum=1")

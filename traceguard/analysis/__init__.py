@@ -1,1 +1,0 @@
-"""Reasoning about policies without running an agent: lint, diff and their search."""

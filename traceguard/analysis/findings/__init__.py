@@ -1,1 +1,0 @@
-"""One small unit per finding. Each has a function `flags(subject)`."""

@@ -1,0 +1,91 @@
+"""Reducing two runs to their tool calls, and finding where they first part ways."""
+
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from itertools import zip_longest
+from typing import NamedTuple
+
+from traceguard.compare.report import Aligned, Comparison, Divergence, ManifestChange, Step
+from traceguard.core.message import render
+from traceguard.core.redaction import DEFAULT_REDACTOR, mask_text
+from traceguard.core.values import MISSING, Json, describe_kind, json_key
+from traceguard.core.vocabulary import STEP_FIELDS
+from traceguard.trace.events import Event, Unreadable
+from traceguard.trace.runs import Run, UnusableTraceError
+from traceguard.trace.schema import field_faults
+from traceguard.trace.stream import EventStream
+
+_STEPS_BEFORE, _STEPS_SHOWN, _STEPS_ALIGNED = 2, 5, 50
+
+
+class ReducedRun(NamedTuple):
+    steps: list[Step]
+    """Unmasked: two secrets that differ must not compare equal."""
+    manifest: dict[str, Json]
+    notes: list[str]
+
+
+def reduce_run(run: Run) -> ReducedRun:
+    """Raises UnusableTraceError on any damage, since comparing half a trace would mislead."""
+    stream = EventStream(run)
+    steps: dict[int, Step] = {}
+    for event in stream:
+        if stream.is_step_log:
+            for fault in field_faults(event.record, STEP_FIELDS):
+                raise UnusableTraceError(f"line {event.line}: {render(fault)}")
+        if event.type == "tool_call":
+            steps[event.position] = Step(_field(event, "name"), "unanswered", None, event.line)
+        elif event.call:
+            outcome, side_effect = _field(event, "outcome"), _field(event, "side_effect", bool)
+            called = steps[event.call.position]
+            steps[event.call.position] = called._replace(outcome=outcome, side_effect=side_effect)
+    stream.require_whole()
+    return ReducedRun(list(steps.values()), stream.manifest(), stream.notes())
+
+
+def _field(event: Event, name: str, kind: type = str) -> Json:
+    value = event.get(name)
+    if value is MISSING:
+        return None
+    if type(value) is Unreadable:
+        return "unrecorded"
+    return value if isinstance(value, kind) else f"<{describe_kind(value)}>"  # it may be payload
+
+
+def compare(accepted: ReducedRun, candidate: ReducedRun) -> Comparison:
+    changes = tuple(_manifest_changes(accepted.manifest, candidate.manifest))
+    for index, (old, new) in enumerate(zip_longest(accepted.steps, candidate.steps)):
+        if not (old and new and old.meaning == new.meaning):
+            rows = tuple(_align(accepted.steps, candidate.steps, index))
+            return Comparison(
+                changes, Divergence(index, old and _masked(old), new and _masked(new), rows)
+            )
+    return Comparison(changes, None)
+
+
+def _manifest_changes(old: dict[str, Json], new: dict[str, Json]) -> Iterator[ManifestChange]:
+    for key in sorted(old.keys() | new.keys()):
+        values = old.get(key), new.get(key)
+        if json_key(values[0]) != json_key(values[1]):
+            masked = (None if v is None else DEFAULT_REDACTOR.mask(v, (key,)) for v in values)
+            yield ManifestChange(mask_text(key), *masked)
+
+
+def _align(old: list[Step], new: list[Step], index: int) -> Iterator[Aligned]:
+    yield from _rows(" ", old, range(max(0, index - _STEPS_BEFORE), index))
+    ahead = [[step.meaning for step in run[index : index + _STEPS_ALIGNED]] for run in (old, new)]
+    # Only the first stretch that differs: from there on, two runs may have little in common.
+    opcodes = SequenceMatcher(None, ahead[0], ahead[1], autojunk=False).get_opcodes()
+    _, _, removed, _, added = opcodes[0]
+    yield from _rows("-", old, range(index, index + min(removed, _STEPS_SHOWN)))
+    yield from _rows("+", new, range(index, index + min(added, _STEPS_SHOWN)))
+    if len(opcodes) > 1 and max(removed, added) <= _STEPS_SHOWN:
+        yield from _rows(" ", old, range(index + removed, index + removed + 1))
+
+
+def _rows(sign: str, steps: list[Step], numbers: range) -> Iterator[Aligned]:
+    return (Aligned(sign, number, _masked(steps[number])) for number in numbers)
+
+
+def _masked(step: Step) -> Step:
+    return Step(step.name and mask_text(step.name), mask_text(step.outcome), *step[2:])

@@ -1,0 +1,68 @@
+"""From breaches to violations that a person can act on. Payloads never enter a message."""
+
+from collections.abc import Iterable
+
+from traceguard.core.codes import Code
+from traceguard.core.message import Message
+from traceguard.core.redaction import shown_rule
+from traceguard.core.spans import Source
+from traceguard.core.violation import Violation
+from traceguard.language.phrases import key_phrase, path_phrase
+from traceguard.language.predicates.base import Phrases
+from traceguard.language.predicates.monitor import Breach
+from traceguard.language.rules import Program, Rule
+from traceguard.trace.events import Event
+
+
+def violations_of(
+    program: Program, breaches: Iterable[tuple[int, Breach]], last: Event
+) -> list[Violation]:
+    """Each breach comes with its rule's number. One without a culprit is reported on `last`."""
+    wordings: dict[int, _Wording] = {}
+    violations = []
+    for number, breach in breaches:
+        if number not in wordings:
+            wordings[number] = _Wording(program.rules[number], program.file)
+        violations.append(wordings[number].violation(breach, breach.culprit or last))
+    return violations
+
+
+class _Wording:
+    """What one rule's violations share is worked out once: there may be many thousands."""
+
+    def __init__(self, rule: Rule, file: str | None) -> None:
+        self._rule = rule
+        self._source = Source(file, rule.span.line, rule.span.column)
+        self._heading = f"rule '{shown_rule(rule.id)}'{' (advisory)' if rule.advisory else ''}: "
+        self._ending = f" -- {rule.description_text()}" if rule.description else ""
+        selectors = {role: selector.phrase() for role, selector in rule.selectors()}
+        self._phrases = Phrases(selectors, _key_text(rule))
+
+    def violation(self, breach: Breach, culprit: Event) -> Violation:
+        return Violation(
+            code=Code.UNDECIDED if breach.undecided else self._rule.predicate.code,
+            line=culprit.line,
+            seq=culprit.seq,
+            parts=(self._heading, *self._words(breach, culprit), self._ending),
+            events=tuple(event.in_role(role) for role, event in breach.evidence),
+            rule=self._rule.id,
+            advisory=self._rule.advisory,
+            source=self._source,
+            position=culprit.position,
+        )
+
+    def _words(self, breach: Breach, culprit: Event) -> Message:
+        if not breach.undecided:
+            return self._rule.predicate.words(breach, culprit, self._phrases)
+        path, problem = breach.undecided
+        return ("cannot judge ", *culprit.phrase(), ": ", path_phrase(path), f" {problem}")
+
+
+def _key_text(rule: Rule) -> str:
+    if not rule.per:
+        return ""
+    predicate = rule.predicate
+    own = rule.key_paths(predicate.culprit)
+    others = [paths for role in predicate.roles if (paths := rule.key_paths(role)) != own]
+    elsewhere = f" (there, {key_phrase(others[0])})" if others else ""
+    return f" for the same {key_phrase(own)}{elsewhere}"

@@ -1,0 +1,1 @@
+"""The gate's masked document, and a file for each format."""

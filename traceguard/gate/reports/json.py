@@ -1,0 +1,40 @@
+"""The gate as JSON."""
+
+from traceguard.core.values import Json
+from traceguard.core.version import VERSION
+from traceguard.gate.reports.document import AttemptReport, CaseReport, GateReport
+from traceguard.report.json import dump, with_path
+
+
+def render(gate: GateReport) -> str:
+    invalid, total = gate.invalid_share
+    return dump(
+        {
+            "ok": gate.ok,
+            "version": VERSION,
+            "cases": [_case(case) for case in gate.cases],
+            "invalid_rate": {"invalid": invalid, "attempts": total, "max": gate.max_invalid_rate},
+            "untriggered_rules": gate.untriggered_rules,
+        }
+    )
+
+
+def _case(case: CaseReport) -> dict[str, Json]:
+    return {
+        "id": case.id,
+        "verdict": case.verdict,
+        "blocks": case.blocks,
+        "expect": case.expect,
+        "policy_digest": case.policy_digest,
+        "notes": case.notes,
+        "attempts": [_attempt(attempt) for attempt in case.attempts],
+    }
+
+
+def _attempt(attempt: AttemptReport) -> dict[str, Json]:
+    return {
+        "path": attempt.path,
+        "verdict": attempt.verdict,
+        "problems": attempt.problems,
+        "violations": [with_path(attempt.path, entry) for entry in attempt.entries],
+    }

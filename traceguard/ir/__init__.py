@@ -1,1 +1,0 @@
-"""The compiled form of a policy, and its JSON wire form."""

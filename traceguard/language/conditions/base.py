@@ -1,0 +1,143 @@
+"""What every kind of condition must provide, and how it reads an event."""
+
+import enum
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import ClassVar, NamedTuple, Self, TypeAlias
+
+from attrs import field, frozen
+
+from traceguard.core.message import Message
+from traceguard.core.spans import NOWHERE, Span
+from traceguard.core.values import MISSING, Json, KeyPath, describe_kind
+from traceguard.trace.events import Event, Unreadable
+
+
+class Undecided(NamedTuple):
+    """An event does not give what a test needs in a usable form."""
+
+    path: KeyPath
+    problem: str
+    """Follows the path in a sentence. Names kinds, never values."""
+
+
+Answer: TypeAlias = bool | Undecided
+Matcher: TypeAlias = Callable[[Event], Answer]
+ValueTest: TypeAlias = Callable[[Json], Answer]
+
+COMPARISONS: dict[str, Callable[[Json, Json], bool]] = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+NOT_JSON = (TypeError, ValueError, RecursionError)
+"""Raised for a date, a set or a cycle, which only events passed in from Python can hold."""
+_IN_A_STRING = "JSON inside a string (decode it when writing the trace)"
+
+
+class Model(enum.Enum):
+    """What the prover may assume that a test's answer depends on."""
+
+    LITERALS = "where the value lies among the test's literals"
+    LENGTH = "the value's length"
+    NEEDLES = "which needles of a Text test the value's text holds"
+
+
+class BadOperand(ValueError):
+    """A literal that an operator cannot take. The arguments are a message and perhaps a hint."""
+
+
+@frozen
+class Node:
+    """Spans take no part in equality: equal nodes mean the same."""
+
+    span: Span = field(default=NOWHERE, eq=False, repr=False, kw_only=True)
+
+
+@frozen
+class Test(Node, ABC):
+    """A condition on the value at one path."""
+
+    tag: ClassVar[str]
+    """Its name in the IR."""
+    operators: ClassVar[tuple[str, ...]]
+    """Those that `written` takes."""
+    model: ClassVar[Model | None] = None
+    """Without one the prover assumes nothing. It is never inherited."""
+
+    path: KeyPath
+
+    def __init_subclass__(cls) -> None:
+        cls.model = vars(cls).get("model")
+
+    @classmethod
+    @abstractmethod
+    def written(cls, path: KeyPath, operator: str, literal: Json, negated: bool) -> Self:
+        """The test for `PATH [not] OPERATOR LITERAL`. Raises BadOperand."""
+
+    @abstractmethod
+    def on_value(self) -> ValueTest:
+        """The test as a function of the value at its path, which may be MISSING."""
+
+    @abstractmethod
+    def phrase(self) -> Message:
+        """As `where` would spell it."""
+
+    @abstractmethod
+    def literals(self) -> tuple[Json, ...]:
+        """What the event's value is compared with."""
+
+    def key_phrase(self) -> Message:
+        """As a selector's key would spell it, if one can."""
+        return ()
+
+    def tool_names(self) -> frozenset[str] | None:
+        """The tools' names, if it holds for those and for nothing else."""
+        return None
+
+    def rules_out_objects(self) -> bool:
+        """Whether it is sure not to hold of an object. False proves nothing."""
+        return False
+
+    def faults(self) -> Iterator[str]:
+        """What the compiler would have refused, for IR that comes from a file."""
+        return iter(())
+
+    def matcher(self) -> Matcher:
+        path, holds = self.path, self.on_value()
+
+        def match(event: Event) -> Answer:
+            value = resolve(event, path)
+            try:
+                return value if type(value) is Undecided else holds(value)
+            except NOT_JSON:
+                return Undecided(path, "holds a value that is not JSON")
+
+        return match
+
+
+def resolve(event: Event, path: KeyPath) -> Json:
+    """The value at a path, MISSING, or Undecided if text stands where an object should."""
+    root = path[0]
+    value = event.get(root)
+    if type(value) is Unreadable:
+        return Undecided(path, value.problem)
+    if root == "arguments" and value is not MISSING and not isinstance(value, dict):
+        found = _IN_A_STRING if _looks_like_json(value) else describe_kind(value)
+        return Undecided(path, f"cannot be read: arguments is not an object but {found}")
+    for key in path[1:]:
+        if isinstance(value, dict):
+            value = value.get(key, MISSING)
+        elif root == "output" and _looks_like_json(value):
+            return Undecided(path, f"cannot be read: the output holds {_IN_A_STRING}")
+        else:
+            return MISSING
+    return value
+
+
+def _looks_like_json(value: Json) -> bool:
+    return isinstance(value, str) and value.startswith("{")

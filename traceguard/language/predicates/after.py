@@ -1,0 +1,60 @@
+"""`after`: each `earlier` needs a `later` after it. One `later` settles them all."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from attrs import frozen
+
+from traceguard.core.codes import Code
+from traceguard.core.message import Message
+from traceguard.language.predicates.base import Phase, Phrases, Predicate
+from traceguard.language.predicates.machine import Cell, Machine
+from traceguard.language.predicates.monitor import Backlog, Breach, Breaches, Monitor
+from traceguard.language.selectors import Selector
+from traceguard.trace.events import Event
+
+
+class _Monitor(Monitor):
+    def __init__(self) -> None:
+        self._waiting = Backlog[Event]()
+
+    def update(self, role: str, event: Event) -> Breaches:
+        self._waiting = self._waiting.plus(event) if role == "earlier" else Backlog()
+        return None
+
+    def close(self) -> Sequence[Breach]:
+        return [Breach(event, [("earlier", event)]) for event in self._waiting]
+
+    @property
+    def idle(self) -> bool:
+        return not self._waiting
+
+
+class _Machine(Machine):
+    def judge(self, cell: Cell, counts: bool) -> Cell:
+        return False
+
+    def record(self, cell: Cell, counts: bool) -> Cell:
+        return cell or counts
+
+    def is_open(self, cell: Cell) -> bool:
+        return bool(cell)
+
+
+@frozen
+class After(Predicate):
+    tag, code, machine_type = "after", Code.AFTER, _Machine
+    roles: ClassVar = {"earlier": Phase.RECORD, "later": Phase.JUDGE}
+    culprit = tested_by = "earlier"
+    expects = "later"
+    takes_scope = is_obligation = True
+
+    earlier: Selector
+    later: Selector
+
+    def monitor(self) -> Monitor:
+        return _Monitor()
+
+    def words(self, breach: Breach, culprit: Event, phrases: Phrases) -> Message:
+        missing = (*phrases.of["later"], phrases.key, *phrases.reset("before", breach))
+        return (*culprit.phrase(), " with no following ", *missing)

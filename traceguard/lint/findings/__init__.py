@@ -1,0 +1,1 @@
+"""One small unit per finding. Each has a function `flags(policy)`."""

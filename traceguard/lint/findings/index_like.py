@@ -1,0 +1,18 @@
+"""W_INDEX_LIKE: a path key of digits, which is no list index."""
+
+from collections.abc import Iterator
+
+from traceguard.core.redaction import shown
+from traceguard.core.values import path_text
+from traceguard.lint.linted import Flag, LintedPolicy, named
+
+
+def flags(policy: LintedPolicy) -> Iterator[Flag]:
+    for rule, _, path, span in policy.paths():
+        if key := next((key for key in path if key.isascii() and key.isdigit()), None):
+            where = shown(path_text(path))
+            message = (
+                f"{named(rule)}: '{shown(key)}' in {where} is an object's key, not a list index"
+            )
+            hint = "paths do not enter lists; test a list as a whole, with len(), == or contains"
+            yield Flag(rule, policy.narrow(span, key), message, hint)

@@ -1,0 +1,17 @@
+"""W_NEVER_TRIGGERED: no trace holds the event that would put a rule to the test."""
+
+from collections.abc import Iterator
+
+from traceguard.core.message import render
+from traceguard.lint.linted import Flag, LintedPolicy, named
+
+
+def flags(policy: LintedPolicy) -> Iterator[Flag]:
+    if policy.observations is None:
+        return
+    for rule in policy.rules:
+        role = rule.predicate.tested_by
+        if role and rule.id not in policy.observations.triggered:
+            event = render(dict(rule.selectors())[role].phrase())
+            message = f"{named(rule)} passed untested: no trace holds {event}"
+            yield Flag(rule, rule.span, message, f"check '{role}', or add a trace that reaches it")

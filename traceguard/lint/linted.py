@@ -1,0 +1,129 @@
+"""The policy under lint, with what is known about it. Each finding's unit is handed one."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from traceguard.core.excerpt import SourceText
+from traceguard.core.message import listed
+from traceguard.core.redaction import shown_rule
+from traceguard.core.spans import Span
+from traceguard.core.values import KeyPath
+from traceguard.language.conditions.base import Test
+from traceguard.language.rules import Program, Rule
+from traceguard.language.selectors import Selector
+from traceguard.lint.observations import Observations
+from traceguard.lint.tools import PathInfo, ToolList
+from traceguard.prover.dominance import never_matches
+from traceguard.prover.search import Proof, Search, Witness, blocking_index
+
+
+class Flag(NamedTuple):
+    """A finding before it is given its code and its source line. Its text is safe to print."""
+
+    rule: Rule
+    span: Span
+    message: str
+    hint: str
+
+
+class PathSource(NamedTuple):
+    tool: str | None
+    """None: all tools taken together, for a selector that names none."""
+    from_schema: bool
+    known: PathInfo
+
+
+class LintedPolicy:
+    def __init__(
+        self,
+        program: Program,
+        source: SourceText,
+        tools: ToolList | None,
+        observations: Observations | None,
+    ) -> None:
+        self.rules, self.source = program.rules, source
+        self.tools, self.observations = tools, observations
+        self.blocking = blocking_index(program)
+        search = Search(self.blocking, None, well_formed=True)
+        answer = search.find()
+        self.passing_run = answer.events if isinstance(answer, Witness) else None
+        self.clash = self.in_file_order(
+            search.fewest(answer).rules if isinstance(answer, Proof) else ()
+        )
+        """Rules that no well-formed trace can keep together."""
+
+    def tests(self) -> Iterator[tuple[Rule, Selector, Test]]:
+        for rule in self.rules:
+            for _, selector in rule.selectors():
+                yield from ((rule, selector, test) for test in selector.tests)
+
+    def paths(self) -> Iterator[tuple[Rule, Selector, KeyPath, Span]]:
+        """The paths of tests and of `per` keys."""
+        yield from ((rule, selector, t.path, t.span) for rule, selector, t in self.tests())
+        for rule in self.rules:
+            selectors = dict(rule.selectors())
+            for key in rule.per:
+                yield from ((rule, selectors[key.role], path, key.span) for path in key.paths)
+
+    def narrow(self, span: Span, word: str) -> Span:
+        """The place inside a span where a word stands, or else the whole span."""
+        if not span.line or not self.source.text:
+            return span
+        pattern = re.compile(rf"#.*|(?<![\w-])({re.escape(word)})(?![\w-])")
+        matches = pattern.finditer(self.source.text, *self.source.offsets(span))
+        return next((self.source.span(*match.span()) for match in matches if match[1]), span)
+
+    def path_sources(self, selector: Selector, path: KeyPath) -> Iterator[PathSource]:
+        """What is known of a path for the selector's tools. A schema outranks the traces."""
+        if len(path) < 2 or path[0] not in ("arguments", "output"):
+            return
+        names = selector.tool_names()
+        if names is not None:
+            yield from (fact for name in sorted(names) if (fact := self._path_source(name, path)))
+            return
+        everyone = {
+            *(self.tools.tools if self.tools else ()),
+            *(self.observations.tools if self.observations else ()),
+        }
+        path_sources = [self._path_source(name, path) for name in sorted(everyone)]
+        if path_sources and all(path_sources):
+            known = [fact.known for fact in path_sources if fact]
+            yield PathSource(
+                None, all(fact and fact.from_schema for fact in path_sources), _pooled(known)
+            )
+
+    def _path_source(self, tool: str, path: KeyPath) -> PathSource | None:
+        if self.tools and (known := self.tools.about(tool, path)):
+            return PathSource(tool, True, known)
+        if self.observations and (known := self.observations.about(tool, path)):
+            return PathSource(tool, False, known)
+        return None
+
+    @cached_property
+    def dead_selectors(self) -> list[tuple[Rule, str, Selector]]:
+        selectors = ((rule, *each) for rule in self.rules for each in rule.selectors())
+        return [(rule, role, s) for rule, role, s in selectors if s.tests and never_matches(s)]
+
+    def open_to_question(self) -> list[Rule]:
+        """The rules of which it still means something to ask what the others make of them."""
+        dead = {rule for rule, _, _ in self.dead_selectors}
+        return [] if self.clash else [rule for rule in self.rules if rule not in dead]
+
+    def in_file_order(self, rules: Iterable[Rule]) -> tuple[Rule, ...]:
+        wanted = set(rules)
+        return tuple(rule for rule in self.rules if rule in wanted)
+
+
+def _pooled(known: list[PathInfo]) -> PathInfo:
+    if having := [each.kinds for each in known if each.exists]:
+        return PathInfo(True, frozenset().union(*having) if all(having) else frozenset())
+    depth = max(each.depth for each in known)
+    siblings = frozenset().union(*(each.siblings for each in known if each.depth == depth))
+    return PathInfo(False, depth=depth, siblings=siblings)
+
+
+def named(*rules: Rule) -> str:
+    ids = listed(f"'{shown_rule(rule.id)}'" for rule in rules)
+    return f"rule {ids}" if len(rules) == 1 else f"rules {ids}"

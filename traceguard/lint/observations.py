@@ -1,0 +1,69 @@
+"""What a set of traces shows about the tools and paths that a policy names."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from traceguard.core.values import KeyPath, kind_of
+from traceguard.engine.evaluation import Evaluation
+from traceguard.engine.index import Index
+from traceguard.language.rules import Program
+from traceguard.lint.tools import PathInfo
+from traceguard.trace.events import Event, Unreadable
+from traceguard.trace.runs import Run
+from traceguard.trace.stream import EventStream
+
+_ROOTS = {"tool_call": "arguments", "tool_result": "output"}
+_MOST_SIBLINGS = 200
+
+
+class Observations:
+    def __init__(self, program: Program) -> None:
+        self.tools: set[str] = set()
+        self.triggered: set[str] = set()
+        self._index = Index(program)
+        self._known: dict[tuple[str, KeyPath], PathInfo] = {}
+        self._paths: dict[str, set[KeyPath]] = defaultdict(set)
+        for rule in program.rules:
+            for role, selector in rule.selectors():
+                for path in (*(test.path for test in selector.tests), *rule.key_paths(role)):
+                    self._paths[path[0]].add(path)
+
+    def add(self, run: Run) -> list[str]:
+        """Takes in one trace, and returns the reader's notes on it."""
+        stream = EventStream(run)
+        self.triggered |= Evaluation(self._index).run(self._watch(stream)).tested_rules()
+        stream.require_usable()
+        return stream.notes()
+
+    def about(self, tool: str, path: KeyPath) -> PathInfo | None:
+        """None where the traces do not show the tool."""
+        return self._known.get((tool, path))
+
+    def _watch(self, events: Iterable[Event]) -> Iterator[Event]:
+        for event in events:
+            if event.name is not None:
+                self.tools.add(event.name)
+                root = _ROOTS[event.type or ""]
+                for path in () if type(event.get(root)) is Unreadable else self._paths[root]:
+                    key, seen = (event.name, path), _look(event, path)
+                    self._known[key] = _merged(self._known.get(key, seen), seen)
+            yield event
+
+
+def _look(event: Event, path: KeyPath) -> PathInfo:
+    value = event.get(path[0])
+    for depth, key in enumerate(path[1:], 1):
+        if not isinstance(value, dict) or key not in value:
+            keys = list(value)[:_MOST_SIBLINGS] if isinstance(value, dict) else []
+            return PathInfo(False, depth=depth, siblings=frozenset(map(str, keys)))
+        value = value[key]
+    # A null says nothing about which kind a value has when there is one.
+    return PathInfo(True, frozenset([kind_of(value)]) - {"null"})
+
+
+def _merged(old: PathInfo, new: PathInfo) -> PathInfo:
+    if old.exists or new.exists:
+        return PathInfo(True, old.kinds | new.kinds)
+    if old.depth != new.depth or len(old.siblings) > _MOST_SIBLINGS:
+        return max(old, new, key=lambda known: known.depth)
+    return old._replace(siblings=old.siblings | new.siblings)

@@ -1,0 +1,76 @@
+"""Running every finding's unit over a policy."""
+
+import re
+from collections.abc import Collection
+
+from traceguard.core.codes import Code
+from traceguard.core.excerpt import SourceText
+from traceguard.core.redaction import mask_rule_id, mask_text
+from traceguard.language.rules import Program, Rule
+from traceguard.lint.findings import (
+    blocked,
+    contradiction,
+    index_like,
+    never_matches,
+    never_triggered,
+    redundant,
+    type_mismatch,
+    unknown_outcome,
+    unknown_path,
+    unknown_tool,
+    vacuous_order,
+)
+from traceguard.lint.linted import LintedPolicy
+from traceguard.lint.observations import Observations
+from traceguard.lint.report import Finding
+from traceguard.lint.tools import ToolList
+
+_UNITS = {
+    Code.NEVER_MATCHES: never_matches.flags,
+    Code.CONTRADICTION: contradiction.flags,
+    Code.BLOCKED: blocked.flags,
+    Code.REDUNDANT: redundant.flags,
+    Code.VACUOUS_ORDER: vacuous_order.flags,
+    Code.INDEX_LIKE: index_like.flags,
+    Code.UNKNOWN_OUTCOME: unknown_outcome.flags,
+    Code.UNKNOWN_TOOL: unknown_tool.flags,
+    Code.UNKNOWN_PATH: unknown_path.flags,
+    Code.TYPE_MISMATCH: type_mismatch.flags,
+    Code.NEVER_TRIGGERED: never_triggered.flags,
+}
+_SILENCER = re.compile(r"# *traceguard: *ignore\[([\w, ]*+)\]")
+
+
+def lint_program(
+    program: Program,
+    tools: ToolList | None = None,
+    observations: Observations | None = None,
+    ignore: Collection[str] = (),
+) -> list[Finding]:
+    source, path = SourceText(program.text), program.file and mask_text(program.file)
+    policy = LintedPolicy(program, source, tools, observations)
+    findings = {
+        Finding(
+            path,
+            span.line,
+            span.column,
+            code.value,
+            mask_rule_id(rule.id),
+            message,
+            hint,
+            source.excerpt(span) if program.text else (),
+        ): None
+        for code, unit in _UNITS.items()
+        if code not in ignore
+        for rule, span, message, hint in unit(policy)
+        if code not in _silenced(rule, source)
+    }
+    return sorted(findings, key=lambda f: (f.line, f.column, f.code, f.rule))
+
+
+def _silenced(rule: Rule, source: SourceText) -> set[str]:
+    if not source.text:
+        return set()
+    lines = map(source.line, range(rule.span.line, rule.span.end_line + 1))
+    lists = (codes for line in lines for codes in _SILENCER.findall(line))
+    return {code.strip() for codes in lists for code in codes.split(",")}

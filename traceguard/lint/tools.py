@@ -1,0 +1,133 @@
+"""An agent's tool list, in OpenAI's, Anthropic's or MCP's form, and what its schemas say."""
+
+import json
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from traceguard.core.values import JSON_KINDS, Json, KeyPath, kind_of
+
+MAX_BYTES = 16 * 1024 * 1024
+_INPUT_KEYS = ("parameters", "input_schema", "inputSchema")
+_FORMS = (
+    "a list of tools in OpenAI's, Anthropic's or MCP's form, or an object with one under 'tools'"
+)
+
+
+class ToolListError(ValueError):
+    """A tool list that cannot be used."""
+
+
+class PathInfo(NamedTuple):
+    """What a schema, or a set of traces, says about one path of one tool."""
+
+    exists: bool
+    kinds: frozenset[str] = frozenset()
+    """Empty where it could be anything."""
+    depth: int = 0
+    """Of a path that does not exist: the index of the first key that is not there..."""
+    siblings: frozenset[str] = frozenset()
+    """...and the keys that are."""
+
+
+class ToolList:
+    def __init__(self, document: Json) -> None:
+        for wrapper in ("result", "tools"):
+            document = document.get(wrapper, document) if isinstance(document, dict) else document
+        if not isinstance(document, list) or not document:
+            raise ToolListError(f"no tools found; expected {_FORMS}")
+        self.tools = dict(_tool(number, entry) for number, entry in enumerate(document, 1))
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> "ToolList":
+        with open(path, "rb") as stream:
+            data = stream.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise ToolListError("the tool list is larger than the limit of 16 MiB")
+        try:
+            document = json.loads(data.decode("utf-8-sig"))
+        except UnicodeDecodeError:
+            raise ToolListError("the tool list is not UTF-8; save it as UTF-8") from None
+        except json.JSONDecodeError as error:
+            place = f"line {error.lineno}, column {error.colno}"
+            raise ToolListError(f"the tool list is not one JSON document: see {place}") from None
+        except (ValueError, RecursionError):
+            raise ToolListError(
+                "the tool list nests too deep, or holds too long a number"
+            ) from None
+        return cls(document)
+
+    def about(self, tool: str, path: KeyPath) -> PathInfo | None:
+        """None where the schema does not say."""
+        root = self.tools.get(tool, {}).get(path[0])
+        schemas = list(_alternatives([root], root))
+        for depth, key in enumerate(path[1:], 1):
+            listed = [s["properties"] for s in schemas if isinstance(s.get("properties"), dict)]
+            inner = [properties[key] for properties in listed if key in properties]
+            if not inner:
+                siblings = frozenset(name for properties in listed for name in properties)
+                is_open = not schemas or any(map(_takes_other_keys, schemas))
+                return None if is_open else PathInfo(False, depth=depth, siblings=siblings)
+            schemas = list(_alternatives(inner, root))
+        kinds = [_kinds(schema) for schema in schemas]
+        return PathInfo(True, frozenset().union(*kinds) if all(kinds) else frozenset())
+
+
+def _tool(number: int, entry: Json) -> tuple[str, dict[str, Json]]:
+    if isinstance(entry, dict):
+        kind = entry.get("type")
+        entry = entry.get(kind, entry) if kind in ("function", "custom") else entry
+    if isinstance(entry, dict):
+        # A provider's built-in tool has a type and no name.
+        name = entry.get("name", None if entry.get("type") == "function" else entry.get("type"))
+        if isinstance(name, str) and name:
+            arguments = next((entry[key] for key in _INPUT_KEYS if key in entry), None)
+            return name, {"arguments": arguments, "output": entry.get("outputSchema")}
+    raise ToolListError(f"tool number {number} has no name; expected {_FORMS}")
+
+
+def _alternatives(schemas: list[Json], root: Json) -> Iterator[dict[str, Json]]:
+    """Schemas with their references and unions laid out flat. {} stands for "anything"."""
+    pending, seen = list(schemas), set()
+    while pending:
+        schema = pending.pop()
+        if not isinstance(schema, dict):
+            yield {}
+        elif id(schema) not in seen:
+            seen.add(id(schema))
+            unions = (schema.get(word) for word in ("anyOf", "oneOf", "allOf"))
+            parts = [part for union in unions if isinstance(union, list) for part in union]
+            parts += [_referenced(schema["$ref"], root)] if "$ref" in schema else []
+            pending += parts
+            if not parts or "properties" in schema:
+                yield schema
+
+
+def _referenced(reference: Json, schema: Json) -> Json:
+    if not isinstance(reference, str) or not reference.startswith("#"):
+        return None
+    for key in reference.split("/")[1:]:
+        schema = schema.get(key) if isinstance(schema, dict) else None
+    return schema
+
+
+def _takes_other_keys(schema: dict[str, Json]) -> bool:
+    kinds = _kinds(schema)
+    if kinds and "object" not in kinds:
+        return False
+    others = schema.get("additionalProperties", "properties" not in schema)
+    return others is not False or "patternProperties" in schema
+
+
+def _kinds(schema: dict[str, Json]) -> frozenset[str]:
+    stated = schema.get("type")
+    names = [
+        name for name in (stated if isinstance(stated, list) else [stated]) if isinstance(name, str)
+    ]
+    if not names and isinstance(schema.get("enum"), list):
+        names = list(map(kind_of, schema["enum"]))
+    if names and schema.get("nullable") is True:
+        names.append("null")
+    kinds = frozenset("number" if name.lower() == "integer" else name.lower() for name in names)
+    # A type such as "int" or "any" is not JSON Schema's, and proves nothing.
+    return kinds if kinds <= JSON_KINDS else frozenset()

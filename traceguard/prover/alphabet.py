@@ -1,0 +1,177 @@
+"""A finite alphabet of events for a few rules.
+
+An event can match several selectors at once, so a letter is a consistent combination of them.
+Letters are grown one path at a time, and drafts that no rule can tell apart are merged.
+"""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+from traceguard.core.values import MISSING, Json, KeyPath, distinct
+from traceguard.core.vocabulary import CARRIED_FIELDS, TOOL_TYPES
+from traceguard.language.conditions.base import Test
+from traceguard.language.predicates.base import Phase
+from traceguard.language.predicates.machine import Move
+from traceguard.language.rules import Rule
+from traceguard.language.selectors import Selector
+from traceguard.prover.budget import MOST_LETTERS, OutOfReach
+from traceguard.prover.values import Answers
+
+Moves: TypeAlias = tuple[tuple[int, Move], ...]
+Fields: TypeAlias = tuple[tuple[KeyPath, Json], ...]
+_SHARED_WITH_RESULT = (*CARRIED_FIELDS, "call_id")
+_SLOTS = {Phase.JUDGE: 0, Phase.RESET: 1, Phase.RECORD: 2}
+
+
+class Letter(NamedTuple):
+    type: str | None
+    moves: Moves
+    counts: bool = True
+    """Whether a violation reported on this event counts; see ProofAlphabet."""
+    fields: Fields = ()
+
+
+class Invocation(NamedTuple):
+    """One name with its arguments: the calls that have them, and the results of such a call."""
+
+    calls: tuple[Letter, ...]
+    results: tuple[Letter, ...]
+    call_id: Hashable
+    """None unless a rule looks at it."""
+
+
+class Role(NamedTuple):
+    rule: int
+    phase: Phase
+    selector: Selector
+    key_paths: tuple[KeyPath, ...]
+
+
+class Choice(NamedTuple):
+    value: Json
+    answers: Answers
+    key: Hashable = None
+
+
+class Draft(NamedTuple):
+    """Part of an event. The masks have a bit for each use of a selector."""
+
+    alive: int
+    undecided: int = 0
+    keys: tuple[tuple[KeyPath, Hashable], ...] = ()
+    fields: Fields = ()
+
+
+class Alphabet(ABC):
+    def __init__(self, rules: Sequence[Rule], well_formed: bool) -> None:
+        self.well_formed = well_formed
+        self.uses = [
+            Role(number, rule.phase(role), selector, rule.key_paths(role))
+            for number, rule in enumerate(rules)
+            for role, selector in rule.selectors()
+        ]
+        self.tests: dict[KeyPath, dict[Test, int]] = defaultdict(dict)
+        """For each path, its tests and the uses that hold them."""
+        self.keyed: dict[KeyPath, int] = defaultdict(int)
+        self._readers: dict[KeyPath, int] = defaultdict(int)
+        self._by_type: dict[str | None, int] = defaultdict(int)
+        for index, use in enumerate(self.uses):
+            self._file(use, 1 << index)
+        self._effects: dict[tuple[KeyPath, str | None], list[tuple[int, int, Choice]]] = {}
+        self._paths = sorted(self._readers, key=lambda path: (path != ("name",), len(path), path))
+
+    @abstractmethod
+    def choices(self, path: KeyPath, kind: str | None) -> Iterable[Choice]:
+        """What an event of this type could hold at the path."""
+
+    @abstractmethod
+    def letter(self, kind: str | None, draft: Draft) -> Letter | None:
+        """None if the event would leave a rule undecided."""
+
+    def letters(self, kinds: Iterable[str | None]) -> Iterator[Letter]:
+        for kind in kinds:
+            yield from self._finish(kind, Draft(self._by_type[kind]), self._paths)
+
+    def invocations(self) -> list[Invocation]:
+        shared = [path for path in self._paths if path[0] in _SHARED_WITH_RESULT]
+        own = [path for path in self._paths if path not in shared]
+        either = Draft(self._by_type["tool_call"] | self._by_type["tool_result"])
+        found: dict[Hashable, Invocation] = {}
+        for draft in self._grow("tool_call", either, shared):
+            calls, results = (
+                self._finish(kind, draft._replace(alive=draft.alive & self._by_type[kind]), own)
+                for kind in TOOL_TYPES
+            )
+            call_id = dict(draft.keys).get(("call_id",))
+            effects = tuple(tuple(letter[:3] for letter in side) for side in (calls, results))
+            if calls and results:
+                found.setdefault((effects, call_id), Invocation(calls, results, call_id))
+        return list(found.values())
+
+    def moves(self, matches: Iterable[tuple[Role, Hashable]]) -> Moves:
+        moves: dict[int, list[Hashable]] = {}
+        for use, key in matches:
+            moves.setdefault(use.rule, [None] * 3)[_SLOTS[use.phase]] = key
+        return tuple((rule, (move[0], move[1], move[2])) for rule, move in moves.items())
+
+    def _file(self, use: Role, bit: int) -> None:
+        for test in use.selector.tests:
+            self.tests[test.path][test] = self.tests[test.path].get(test, 0) | bit
+            self._readers[test.path] |= bit
+        for path in use.key_paths:
+            self.keyed[path] |= bit
+            self._readers[path] |= bit
+        for kind in use.selector.possible_types():
+            self._by_type[kind] |= bit
+
+    def _finish(self, kind: str | None, start: Draft, paths: list[KeyPath]) -> tuple[Letter, ...]:
+        letters = (self.letter(kind, draft) for draft in self._grow(kind, start, paths))
+        return tuple(distinct(filter(None, letters), lambda letter: letter[:3]))
+
+    def _grow(self, kind: str | None, start: Draft, paths: list[KeyPath]) -> list[Draft]:
+        drafts = [start]
+        for path in paths:
+            if start.alive & self._readers[path]:
+                grown: dict[Hashable, Draft] = {}
+                for draft in drafts:
+                    for longer in self._extend(draft, path, kind):
+                        grown.setdefault(longer[:3], longer)
+                    if len(grown) > MOST_LETTERS:
+                        raise OutOfReach("the selectors combine in too many ways")
+                drafts = list(grown.values())
+        return drafts
+
+    def _extend(self, draft: Draft, path: KeyPath, kind: str | None) -> Iterator[Draft]:
+        if not draft.alive & self._readers[path]:
+            yield draft
+            return
+        if (path, kind) not in self._effects:
+            self._effects[path, kind] = [self._effect(path, c) for c in self.choices(path, kind)]
+        for false, undecided, choice in self._effects[path, kind]:
+            alive = draft.alive & ~false
+            keys = (*draft.keys, (path, choice.key)) if choice.key is not None else draft.keys
+            yield Draft(
+                alive,
+                (draft.undecided | undecided) & alive,
+                tuple(key for key in keys if self.keyed[key[0]] & alive),
+                (*draft.fields, (path, choice.value)),
+            )
+
+    def _effect(self, path: KeyPath, choice: Choice) -> tuple[int, int, Choice]:
+        false, undecided = 0, self.keyed[path] if choice.value is MISSING else 0
+        for answer, uses in zip(choice.answers, self.tests[path].values(), strict=True):
+            false |= uses if answer is False else 0
+            undecided |= uses if answer is None else 0
+        return false, undecided, choice
+
+
+def linked_paths(rules: Sequence[Rule]) -> dict[KeyPath, frozenset[KeyPath]]:
+    """For each `per` path, all those whose values some chain of rules compares with its own."""
+    groups: dict[KeyPath, frozenset[KeyPath]] = {}
+    for rule in rules:
+        for column in zip(*(key.paths for key in rule.per), strict=True):
+            merged = frozenset(column).union(*(groups.get(path, ()) for path in column))
+            groups |= dict.fromkeys(merged, merged)
+    return groups

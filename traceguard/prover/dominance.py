@@ -1,0 +1,65 @@
+"""Proofs that need no search, which large budgets and windows would swamp."""
+
+from functools import lru_cache
+from itertools import permutations
+
+from traceguard.core.values import MISSING
+from traceguard.language.conditions.base import Test
+from traceguard.language.predicates.forbidden import Forbidden
+from traceguard.language.rules import Rule
+from traceguard.language.selectors import Selector
+from traceguard.prover.budget import OutOfReach
+from traceguard.prover.machines import has_model
+from traceguard.prover.proof_alphabet import ProofAlphabet
+
+
+def occurs(selector: Selector) -> Rule:
+    """A rule that breaks exactly where the selector matches."""
+    return Rule("", Forbidden(selector))
+
+
+def covers(holder: Rule, target: Rule) -> bool:
+    """Whether `holder` plainly rejects all that `target` does. False proves nothing."""
+    same_scope = (set(holder.per), holder.reset) == (set(target.per), target.reset)
+    if not has_model(holder) or not has_model(target):
+        return same_scope and holder.predicate == target.predicate
+    mine, theirs = holder.predicate.in_general_form(), target.predicate.in_general_form()
+    is_wider = mine.covers_any_scope() and not holder.per and not holder.reset
+    return type(mine) is type(theirs) and (same_scope or is_wider) and mine.covers(theirs, implies)
+
+
+@lru_cache(maxsize=4096)
+def _tools(selector: Selector) -> frozenset[str] | None:
+    return selector.tool_names()
+
+
+def implies(narrow: Selector, wide: Selector) -> bool:
+    """Whether it is proved that every event that matches `narrow` matches `wide`."""
+    mine, theirs = _tools(narrow), _tools(wide)
+    if mine and theirs and mine.isdisjoint(theirs):
+        return False
+    return narrow == wide or _never_alone(narrow, wide)
+
+
+@lru_cache(maxsize=4096)
+def _never_alone(selector: Selector, *others: Selector) -> bool:
+    """Whether it is proved that no event matches the selector and none of the others."""
+    try:
+        alphabet = ProofAlphabet([occurs(each) for each in (selector, *others)], False)
+        letters = alphabet.letters(selector.possible_types())
+        return not any([rule for rule, _ in letter.moves] == [0] for letter in letters)
+    except OutOfReach:
+        return False
+
+
+def never_matches(selector: Selector) -> bool:
+    """Whether it is proved that no event matches."""
+    pairs = permutations(selector.tests[:100], 2)
+    return any(_shuts_out(*pair) for pair in pairs) or _never_alone(selector)
+
+
+def _shuts_out(outer: Test, inner: Test) -> bool:
+    """`a.b == 1` needs `a` to be an object. The alphabet, taking paths apart, cannot see that."""
+    goes_inside = len(inner.path) > len(outer.path) and inner.path[: len(outer.path)] == outer.path
+    needs_a_value = goes_inside and inner.on_value()(MISSING) is not True
+    return needs_a_value and outer.model is not None and outer.rules_out_objects()

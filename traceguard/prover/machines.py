@@ -1,0 +1,50 @@
+"""A rule's machine: its predicate's, run for each `per` key."""
+
+from collections.abc import Hashable
+
+from traceguard.language.predicates.machine import BROKEN, Cell, Machine, Move
+from traceguard.language.rules import Rule
+from traceguard.prover.budget import OutOfReach
+
+
+def has_model(rule: Rule) -> bool:
+    return rule.predicate.machine_type is not None
+
+
+def machine_for(rule: Rule, is_target: bool) -> Machine:
+    machine = rule.predicate.machine(is_target) if has_model(rule) else None
+    if machine is None:
+        raise OutOfReach(f"the prover has no model of '{rule.predicate.tag}'")
+    return _PerKey(machine) if rule.per else machine
+
+
+class _PerKey(Machine):
+    """Another machine, run for each key. The cell is the set of keys and cells not at start."""
+
+    start = frozenset[tuple[Hashable, Cell]]()
+
+    def __init__(self, inner: Machine) -> None:
+        self._inner, self.is_timed = inner, inner.is_timed
+
+    def step(self, cell: Cell, move: Move, counts: bool) -> Cell:
+        inner, (judged, reset, recorded) = self._inner, move
+        cells = {key: inner.start for key in (judged, recorded) if key is not None} | dict(cell)
+        for key, before in cells.items():
+            own = (
+                key if key == judged else None,
+                key if reset in (key, ()) else None,
+                key if key == recorded else None,
+            )
+            cells[key] = inner.step(before, own, counts)
+            if cells[key] is BROKEN:
+                return BROKEN
+        return frozenset(item for item in cells.items() if item[1] != inner.start)
+
+    def is_open(self, cell: Cell) -> bool:
+        return any(self._inner.is_open(each) for _, each in cell)
+
+    def events_to_break(self, cell: Cell) -> float:
+        return min(map(self._inner.events_to_break, [self._inner.start, *dict(cell).values()]))
+
+    def events_to_keep(self, cell: Cell) -> float:
+        return sum(self._inner.events_to_keep(each) for _, each in cell)

@@ -1,0 +1,81 @@
+"""From the search's picks to a trace, and that trace through the real evaluator."""
+
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from itertools import count
+
+from traceguard.core.values import MISSING, Json
+from traceguard.core.vocabulary import CARRIED_FIELDS, TOOL_TYPES
+from traceguard.engine.evaluation import Evaluation
+from traceguard.engine.index import Index
+from traceguard.language.predicates.before import Before
+from traceguard.language.predicates.monitor import Breach
+from traceguard.language.rules import Rule
+from traceguard.prover.runs import Pick
+from traceguard.prover.values import PLAIN_VALUES
+from traceguard.prover.witness_alphabet import event_of
+from traceguard.trace.lines import rows_of
+from traceguard.trace.runs import Run
+from traceguard.trace.stream import EventStream
+
+Events = list[dict[str, Json]]
+
+
+def call_numbers(picks: Sequence[Pick]) -> list[int | None]:
+    """For each step, a number that a call shares with its result and with nothing else."""
+    fresh, open_calls = count(1), defaultdict[int | None, deque[int]](deque)
+    numbers: list[int | None] = []
+    for letter, invocation in picks:
+        if letter.type not in TOOL_TYPES:
+            numbers.append(None)
+        elif letter.type == "tool_result" and invocation is not None:
+            numbers.append(open_calls[invocation].popleft())
+        else:
+            numbers.append(number := next(fresh))
+            open_calls[invocation].append(number)
+    return numbers
+
+
+def trace_of(picks: Sequence[Pick], holders: Sequence[Rule], target: Rule | None) -> Events:
+    pairs = zip(picks, call_numbers(picks), strict=True)
+    events = [_event(step, seq, number) for seq, (step, number) in enumerate(pairs, 1)]
+    for rule in holders:
+        if rule.causal and isinstance(rule.predicate, Before):
+            _give_parents(events, rule.predicate, target)
+    return events
+
+
+def _event(step: Pick, seq: int, call: int | None) -> dict[str, Json]:
+    kind, fields = step.letter.type, step.letter.fields
+    if kind == "tool_result" and step.invocation is not None:
+        fields = tuple(field for field in fields if field[0][0] not in CARRIED_FIELDS)
+    if call is not None:
+        fields = ((("call_id",), f"call-{call}"), *fields)
+    envelope = {"seq": seq, "ts": PLAIN_VALUES["ts"][0], "run_id": PLAIN_VALUES["run_id"][0]}
+    left_out = [path[0] for path, value in fields if value is MISSING]
+    return {name: value for name, value in envelope.items() if name not in left_out} | event_of(
+        kind, fields
+    )
+
+
+def _give_parents(events: Events, order: Before, target: Rule | None) -> None:
+    """Makes each `later` a child of an `earlier`: if possible, one that the target cannot use."""
+    is_earlier, is_later = order.earlier.matcher(), order.later.matcher()
+    causal = target.predicate if target and target.causal else None
+    serves_target = causal.earlier.matcher() if isinstance(causal, Before) else lambda _: False
+    parent = None
+    for event in stream_of(events):
+        if parent and is_later(event) is True:
+            known = event.data.get("parents")
+            event.data["parents"] = [*(known if isinstance(known, list) else ()), parent.seq]
+        if is_earlier(event) is True and (parent is None or serves_target(event) is not True):
+            parent = event
+
+
+def stream_of(events: Events, strict: bool = False) -> EventStream:
+    return EventStream(Run(rows_of(events)), strict)
+
+
+def replay(index: Index, events: Events) -> list[tuple[Rule, Breach]]:
+    found = Evaluation(index).run(stream_of(events)).finish()
+    return [(index.program.rules[number], breach) for number, breach in found]

@@ -1,0 +1,81 @@
+"""The alphabet for witnesses: every letter is a real event, though some events have no letter."""
+
+import copy
+from collections.abc import Iterator, Sequence
+
+from traceguard.core.values import MISSING, Json, KeyPath, json_key
+from traceguard.core.vocabulary import EVENT_TYPES, OWN_FIELDS, VISIBLE_FIELDS
+from traceguard.engine.scopes import read_key
+from traceguard.language.conditions.base import Undecided
+from traceguard.language.rules import Rule
+from traceguard.prover.alphabet import Alphabet, Choice, Draft, Fields, Letter, linked_paths
+from traceguard.prover.values import PLAIN_VALUES, answerer, examples, is_valid
+from traceguard.trace.events import Event
+
+_KEYS_TRIED = 2
+
+
+class WitnessAlphabet(Alphabet):
+    def __init__(self, rules: Sequence[Rule], well_formed: bool) -> None:
+        super().__init__(rules, well_formed)
+        self._linked = linked_paths(rules)
+        self._matchers = [use.selector.matcher() for use in self.uses]
+
+    def choices(self, path: KeyPath, kind: str | None) -> Iterator[Choice]:
+        answers = answerer(tuple(self.tests[path]))
+        for value in self._values(path, kind):
+            has_key = self.keyed[path] and value is not MISSING
+            yield Choice(value, answers(value), (json_key(value),) if has_key else None)
+
+    def letter(self, kind: str | None, draft: Draft) -> Letter | None:
+        """The draft took paths as independent, so the real matcher has the last word."""
+        event = Event(0, 0, event_of(kind, draft.fields), kind, MISSING)
+        matches = []
+        for use, match in zip(self.uses, self._matchers, strict=True):
+            if (answer := match(event)) is False:
+                continue
+            key = read_key(event, use.key_paths)
+            if answer is not True or type(key) is Undecided:
+                return None
+            matches.append((use, key))
+        return Letter(kind, self.moves(matches), True, draft.fields)
+
+    def _values(self, path: KeyPath, kind: str | None) -> list[Json]:
+        if path[0] not in VISIBLE_FIELDS[kind]:
+            return [MISSING]
+        if path == ("type",) and kind:
+            return [kind]
+        # Linked paths draw on one pool, or their keys could never be equal.
+        group = sorted(self._linked.get(path, [path]))
+        tests = tuple(test for member in group for test in self.tests[member])
+        each = len(PLAIN_VALUES["call_id"]) if path == ("call_id",) else _KEYS_TRIED
+        values = examples(group[0], tests, each if self.keyed[path] else 1)
+        if path != ("outcome",):  # left out, it would take its default
+            values = [MISSING, *values]
+        if path == ("type",):
+            values = [value for value in values if value not in EVENT_TYPES]
+        valid = [value for value in values if is_valid(path, value)]
+        return valid if self.well_formed else valid + [v for v in values if not is_valid(path, v)]
+
+
+def event_of(kind: str | None, fields: Fields) -> dict[str, Json]:
+    """An event with these fields, and plain values in the others that its type needs."""
+    event: dict[str, Json] = {"type": kind or PLAIN_VALUES["type"][0]}
+    needed = (name for name, field in OWN_FIELDS.get(kind or "", {}).items() if field.required)
+    event |= {name: PLAIN_VALUES[name][0] for name in needed}
+    for path, value in fields:
+        _put(event, path, value)
+    return event
+
+
+def _put(event: dict[str, Json], path: KeyPath, value: Json) -> None:
+    if value is MISSING:
+        if len(path) == 1:
+            event.pop(path[0], None)
+        return
+    parent = event
+    for key in path[:-1]:
+        if not isinstance(parent.get(key), dict):
+            parent[key] = {}
+        parent = parent[key]
+    parent[path[-1]] = copy.deepcopy(value) if isinstance(value, (dict, list)) else value
