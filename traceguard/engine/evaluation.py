@@ -1,7 +1,10 @@
 """The push engine: one run's state, fed an event at a time."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
+from operator import attrgetter
 from typing import NamedTuple, TypeAlias
 
 from traceguard.core.violation import Violation
@@ -16,6 +19,7 @@ from traceguard.trace.stream import EventStream
 Found: TypeAlias = Sequence[tuple[int, Breach]]
 """Breaches, each with its rule's number."""
 _FIRST_PRUNING = 64
+_RULE = attrgetter("rule")
 
 
 class _Stop(NamedTuple):
@@ -41,7 +45,7 @@ class _Monitors(dict[int, Monitor]):
 
 class Evaluation:
     def __init__(self, index: Index) -> None:
-        self._index = index
+        self._index, self._tool_names = index, index.tool_names
         self._rules = rules = index.program.rules
         self._monitors = _Monitors(lambda number: monitor_for(rules[number]))
         self._routes: dict[str | None, dict[str | None, list[_Stop]]] = defaultdict(dict)
@@ -57,13 +61,30 @@ class Evaluation:
             # Rebuilding drops settled rules; doubling keeps its cost out of sight.
             self._routes.clear()
             self._prune_at *= 2
-        if found := self._apply(event, self._monitors, self._tested):
-            self._reported += [each for each in found if each[1].standing is Standing.FINAL]
-        return found
+        tool = event.name if event.name in self._tool_names else None
+        try:
+            route = self._routes[event.type][tool]
+        except KeyError:
+            route = self._routes[event.type][tool] = self._route(event.type, tool)
+        found: list[tuple[int, Breach]] = []
+        for test, unsettled, watchers, untested in route:
+            answer = True if test is None else test(event)
+            if answer is True:
+                if untested:
+                    self._tested.update(untested)
+                for number, role in unsettled:
+                    if breaches := self._monitors[number].update(role, event):
+                        found += zip(repeat(number), breaches)
+            elif answer is not False:
+                found += zip(map(_RULE, watchers), repeat(undecided(event, answer)))
+        return found and self._record(found)
 
     def peek(self, event: Event) -> Found:
         """What `feed` would give. It changes nothing."""
-        return self._apply(event, _Monitors(lambda number: self._monitors[number].fork()), set())
+        trial = copy.copy(self)
+        trial._monitors = _Monitors(lambda number: self._monitors[number].fork())
+        trial._reported, trial._tested = [], set()
+        return trial.feed(event)
 
     def pending(self) -> Found:
         """What ending the run now would add. It changes nothing."""
@@ -75,8 +96,9 @@ class Evaluation:
         return [*self._reported, *self.pending()]
 
     def run(self, events: Iterable[Event]) -> "Evaluation":
+        feed = self.feed
         for event in events:
-            self.feed(event)
+            feed(event)
         return self
 
     def violations(self) -> list[Violation]:
@@ -86,24 +108,17 @@ class Evaluation:
         """The ids of the rules that an event has put to the test."""
         return {self._rules[number].id for number in self._tested}
 
-    def _apply(self, event: Event, monitors: _Monitors, tested: set[int]) -> Found:
-        tool = event.name if event.name in self._index.tool_names else None
-        try:
-            route = self._routes[event.type][tool]
-        except KeyError:
-            route = self._routes[event.type][tool] = self._route(event.type, tool)
-        found: list[tuple[int, Breach]] = []
-        for test, unsettled, watchers, untested in route:
-            answer = True if test is None else test(event)
-            if answer is True:
-                if untested:
-                    tested.update(untested)
-                for number, role in unsettled:
-                    if breaches := monitors[number].update(role, event):
-                        found += [(number, breach) for breach in breaches]
-            elif answer is not False:
-                found += [(number, undecided(event, answer)) for number, _ in watchers]
-        return _undecided_once(found) if len(found) > 1 else found
+    def _record(self, found: Found) -> Found:
+        # An event may leave several of one rule's selectors undecided; that is said once.
+        kept, in_doubt = [], set()
+        for number, breach in found:
+            if breach.undecided:
+                if number in in_doubt:
+                    continue
+                in_doubt.add(number)
+            kept.append((number, breach))
+        self._reported += [each for each in kept if each[1].standing is Standing.FINAL]
+        return kept
 
     def _route(self, kind: str | None, tool: str | None) -> list[_Stop]:
         route = []
@@ -114,12 +129,6 @@ class Evaluation:
             if test or unsettled or untested:  # even a settled rule reports what it cannot decide
                 route.append(_Stop(test, unsettled, watchers, untested))
         return route
-
-
-def _undecided_once(found: Found) -> Found:
-    """An event may leave several of one rule's selectors undecided."""
-    first: dict[int, Breach] = {}
-    return [(n, b) for n, b in found if not b.undecided or first.setdefault(n, b) is b]
 
 
 def evaluate(index: Index, stream: EventStream) -> list[Violation]:

@@ -1,5 +1,6 @@
 """`after`: each `earlier` needs a `later` after it. One `later` settles them all."""
 
+from collections import deque
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -9,17 +10,20 @@ from traceguard.core.codes import Code
 from traceguard.core.message import Message
 from traceguard.language.predicates.base import Phase, Phrases, Predicate
 from traceguard.language.predicates.machine import Cell, Machine
-from traceguard.language.predicates.monitor import Backlog, Breach, Breaches, Monitor
+from traceguard.language.predicates.monitor import Breach, Breaches, Monitor
 from traceguard.language.selectors import Selector
 from traceguard.trace.events import Event
 
 
 class _Monitor(Monitor):
     def __init__(self) -> None:
-        self._waiting = Backlog[Event]()
+        self._waiting = deque[Event]()
 
     def update(self, role: str, event: Event) -> Breaches:
-        self._waiting = self._waiting.plus(event) if role == "earlier" else Backlog()
+        if role == "earlier":
+            self._waiting.append(event)
+        else:
+            self._waiting.clear()
         return None
 
     def close(self) -> Sequence[Breach]:

@@ -1,8 +1,6 @@
 """`before`: each `later` needs an `earlier` before it or, if causal, among its ancestors."""
 
-import copy
-from collections import ChainMap
-from collections.abc import MutableMapping, Sequence
+from collections.abc import Sequence
 from typing import ClassVar, Self
 
 from attrs import frozen
@@ -35,8 +33,8 @@ class _CausalMonitor(Monitor):
     """Marks each event that is an `earlier`, or descends from one, with a bit for its seq."""
 
     def __init__(self) -> None:
-        self._bits: MutableMapping[int, int] = {}
-        self._open_calls: MutableMapping[int, bool] = {}
+        self._bits: dict[int, int] = {}
+        self._open_calls: dict[int, bool] = {}
 
     def update(self, role: str, event: Event) -> Breaches:
         if role == "later":
@@ -49,11 +47,6 @@ class _CausalMonitor(Monitor):
 
     def close(self) -> Sequence[Breach]:
         return ()
-
-    def fork(self) -> Self:
-        twin = copy.copy(self)
-        twin._bits, twin._open_calls = ChainMap({}, self._bits), ChainMap({}, self._open_calls)
-        return twin
 
     def _mark(self, event: Event) -> None:
         if (seq := event.seq) is not None:

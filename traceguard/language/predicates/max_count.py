@@ -1,5 +1,6 @@
 """`max_count`, and the contract key `max_calls`: at most so many matches."""
 
+from collections import deque
 from collections.abc import Sequence
 from typing import ClassVar, Self
 
@@ -9,7 +10,7 @@ from traceguard.core.codes import Code
 from traceguard.core.message import Message
 from traceguard.language.predicates.base import Implies, Phase, Phrases, Predicate, tool_of
 from traceguard.language.predicates.machine import BROKEN, Cell, Machine
-from traceguard.language.predicates.monitor import Backlog, Breach, Breaches, Monitor, Standing
+from traceguard.language.predicates.monitor import Breach, Breaches, Monitor, Standing
 from traceguard.language.selectors import Selector
 from traceguard.trace.events import Event
 
@@ -18,13 +19,13 @@ class _Monitor(Monitor):
     """Tells at once that a match is past the budget, and gives the total on closing."""
 
     def __init__(self, most: int) -> None:
-        self._most, self._total, self._first = most, 0, Backlog[Event]()
+        self._most, self._total, self._first = most, 0, deque[Event]()
 
     def update(self, role: str, event: Event) -> Breaches:
         self._total += 1
         if self._total > self._most + 1:
             return [Breach(event, [("match", event)], self._total, standing=Standing.REPEAT)]
-        self._first = self._first.plus(event)
+        self._first.append(event)
         return [breach._replace(standing=Standing.EARLY) for breach in self.close()]
 
     def close(self) -> Sequence[Breach]:

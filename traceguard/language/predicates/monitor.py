@@ -3,7 +3,9 @@
 import copy
 import enum
 from abc import ABC, abstractmethod
+from collections import ChainMap, deque
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from typing import Generic, NamedTuple, Self, TypeAlias, TypeVar
 
 from traceguard.language.conditions.base import Undecided
@@ -34,7 +36,7 @@ Breaches: TypeAlias = Sequence[Breach] | None
 
 
 class Monitor(ABC):
-    """It replaces its attributes and never changes them in place, unless it overrides `fork`."""
+    """Keep state that grows in deques and dicts, which `fork` need not copy."""
 
     settled = False
     """No later event can change the outcome."""
@@ -53,33 +55,39 @@ class Monitor(ABC):
         return False
 
     def fork(self) -> Self:
-        """A copy to try one event on, at a cost that does not grow with the run."""
-        return copy.copy(self)
+        """A copy to try one event on."""
+        twin = copy.copy(self)
+        for name, value in vars(self).items():
+            if isinstance(value, deque):
+                setattr(twin, name, _QueueView(value))
+            elif isinstance(value, dict):
+                setattr(twin, name, ChainMap({}, value))
+            elif isinstance(value, (list, set)):
+                setattr(twin, name, copy.copy(value))
+        return twin
 
 
-class Backlog(Generic[T]):
-    """A queue whose changes are new values, in constant time.
+class _QueueView(Generic[T]):
+    """Acts as a copy of a deque, for as long as that one does not change."""
 
-    Versions share one list, so after `plus` only the result and its ancestors may be used.
-    """
-
-    __slots__ = ("_end", "_items", "_start")
-
-    def __init__(self, items: list[T] | None = None, start: int = 0, end: int = 0) -> None:
-        self._items, self._start, self._end = items or [], start, end
+    def __init__(self, original: deque[T]) -> None:
+        self._original, self._skipped, self._own = original, 0, deque[T]()
+        self._rest = iter(original)
 
     def __len__(self) -> int:
-        return self._end - self._start
+        return len(self._original) - self._skipped + len(self._own)
 
     def __iter__(self) -> Iterator[T]:
-        return map(self._items.__getitem__, range(self._start, self._end))
+        return chain(islice(self._original, self._skipped, None), self._own)
 
-    def plus(self, item: T) -> "Backlog[T]":
-        self._items[self._end :] = (item,)
-        return Backlog(self._items, self._start, self._end + 1)
+    def append(self, item: T) -> None:
+        self._own.append(item)
 
-    def less_first(self, count: int) -> "Backlog[T]":
-        start = self._start + count
-        if 2 * start < self._end:
-            return Backlog(self._items, start, self._end)
-        return Backlog(self._items[start : self._end], 0, self._end - start)
+    def popleft(self) -> T:
+        if self._skipped == len(self._original):
+            return self._own.popleft()
+        self._skipped += 1
+        return next(self._rest)
+
+    def clear(self) -> None:
+        self._original, self._skipped, self._own = deque(), 0, deque()

@@ -1,5 +1,6 @@
 """`within_events`: each `start` needs an `end` of its own among the next `window` events."""
 
+from collections import deque
 from collections.abc import Sequence
 from typing import ClassVar, Self
 
@@ -9,7 +10,7 @@ from traceguard.core.codes import Code
 from traceguard.core.message import Message, counted
 from traceguard.language.predicates.base import Implies, Phase, Phrases, Predicate
 from traceguard.language.predicates.machine import BROKEN, Cell, Machine
-from traceguard.language.predicates.monitor import Backlog, Breach, Breaches, Monitor
+from traceguard.language.predicates.monitor import Breach, Breaches, Monitor
 from traceguard.language.selectors import Selector
 from traceguard.trace.events import Event
 
@@ -18,22 +19,22 @@ class _Monitor(Monitor):
     def __init__(self, window: int) -> None:
         self._window = window
         # Open starts, oldest first: those that an end has passed over (with it), then the rest.
-        self._passed_over = Backlog[tuple[Event, Event]]()
-        self._fresh = Backlog[Event]()
+        self._passed_over = deque[tuple[Event, Event]]()
+        self._fresh = deque[Event]()
 
     def update(self, role: str, event: Event) -> Breaches:
         if role == "start":
-            self._fresh = self._fresh.plus(event)
+            self._fresh.append(event)
             return None
         waiting, late = self._passed_over, []
         for start in self._fresh:
-            waiting = waiting.plus((start, event))
-        for start, first_end in waiting:
+            waiting.append((start, event))
+        self._fresh.clear()
+        while waiting:
+            start, first_end = waiting.popleft()
             if event.position - start.position <= self._window:
                 break
             late.append(Breach(start, [("start", start), ("end", first_end)]))
-        self._passed_over = waiting.less_first(min(len(late) + 1, len(waiting)))
-        self._fresh = Backlog()
         return late
 
     def close(self) -> Sequence[Breach]:
