@@ -11,7 +11,7 @@ from traceguard.cli import output
 from traceguard.cli.arguments import Parser, read_as
 from traceguard.cli.inputs import jobs_for, note_on, refuse_second_stdin
 from traceguard.cli.workers import map_files
-from traceguard.core.redaction import mask_text
+from traceguard.core.redaction import mask_path
 from traceguard.core.violation import Violation
 from traceguard.inputs import UNREADABLE, ReadAs, file_of, input_files, runs_in
 from traceguard.report import text
@@ -37,7 +37,7 @@ def judge_traces(judge: Judge, arguments: Sequence[str], options: argparse.Names
         try:
             paths += input_files(argument, how)
         except OSError as error:
-            reports.append(TraceReport(mask_text(error.filename), error=failure_reason(error)))
+            reports.append(TraceReport(mask_path(error.filename), error=failure_reason(error)))
     output.protect_inputs(options.output, map(file_of, paths))
     judge_file = partial(_judge_file, judge, how)
     reports += chain(*map_files(judge_file, paths, jobs_for(paths, options.jobs)))
@@ -53,7 +53,7 @@ def judge_traces(judge: Judge, arguments: Sequence[str], options: argparse.Names
 
 
 def _judge_file(judge: Judge, how: ReadAs, path: str) -> list[TraceReport]:
-    return [_judge_run(judge, mask_text(file_of(path)), run) for run in runs_in(path, how)]
+    return [_judge_run(judge, mask_path(file_of(path)), run) for run in runs_in(path, how)]
 
 
 def _judge_run(judge: Judge, path: str, run: Run) -> TraceReport:

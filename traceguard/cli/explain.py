@@ -9,7 +9,7 @@ from traceguard.cli.inputs import note_on, refusing
 from traceguard.cli.policy import load_index
 from traceguard.compiler.expressions import parse_path
 from traceguard.compiler.tree import Problem
-from traceguard.core.redaction import Redactor, mask_text
+from traceguard.core.redaction import Redactor, mask_path
 from traceguard.core.values import KeyPath
 from traceguard.core.violation import Violation
 from traceguard.engine.evaluation import evaluate
@@ -46,7 +46,7 @@ def run(options: argparse.Namespace) -> int:
     found = list(_violations(index, options))
     wants_events = options.json or options.save is not None
     objects = [
-        ({"path": mask_text(label)} if label else {}) | explained(violation, redactor)
+        ({"path": mask_path(label)} if label else {}) | explained(violation, redactor)
         for label, violation in found
         if wants_events
     ]

@@ -27,6 +27,11 @@ def _mask(text: str) -> str:
 _mask_short = lru_cache(maxsize=4096)(_mask)
 
 
+def mask_path(path: str) -> str:
+    """A trace's or a policy's path."""
+    return mask_text(path)
+
+
 def mask_rule_id(rule_id: str) -> str:
     """In `before:get_token:send` the colon separates two tools; it labels no secret."""
     parts = rule_id.split(":")
@@ -58,7 +63,7 @@ def shown_rule(rule_id: str) -> str:
 
 def shown_path(path: str) -> str:
     """A file's path, which often starts a line: there `::` would be a CI command."""
-    text = escape(mask_text(path))
+    text = escape(mask_path(path))
     return text.replace(":", r"\x3a", 1) if text.lstrip().startswith("::") else text
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from traceguard.core.codes import Code
 from traceguard.core.message import render
-from traceguard.core.redaction import mask_text, shown, shown_path
+from traceguard.core.redaction import mask_path, shown, shown_path
 from traceguard.core.values import json_key
 from traceguard.core.violation import Violation
 from traceguard.core.vocabulary import INTEGER, NAME, OBJECT, Field
@@ -49,7 +49,7 @@ def judge_file(policies: Mapping[str, Index], required: Sequence[str], job: Job)
 
 
 def _judge_run(index: Index, required: Sequence[str], path: str, run: Run) -> Attempt:
-    label = run_label(mask_text(path), run.number)
+    label = run_label(mask_path(path), run.number)
     stream = EventStream(run, strict=True, tolerant=True)
     try:
         evaluation = Evaluation(index).run(stream)

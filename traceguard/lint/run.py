@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from traceguard.core.codes import Code
 from traceguard.core.excerpt import SourceText
-from traceguard.core.redaction import mask_rule_id, mask_text
+from traceguard.core.redaction import mask_path, mask_rule_id
 from traceguard.language.rules import Program, Rule
 from traceguard.lint.findings import (
     blocked,
@@ -47,7 +47,7 @@ def lint_program(
     observations: Observations | None = None,
     ignore: Collection[str] = (),
 ) -> list[Finding]:
-    source, path = SourceText(program.text), program.file and mask_text(program.file)
+    source, path = SourceText(program.text), program.file and mask_path(program.file)
     policy = LintedPolicy(program, source, tools, observations)
     findings = {
         Finding(

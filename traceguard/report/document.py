@@ -6,8 +6,8 @@ from traceguard.core.message import render
 from traceguard.core.redaction import (
     DEFAULT_REDACTOR,
     Redactor,
+    mask_path,
     mask_rule_id,
-    mask_text,
     printable,
 )
 from traceguard.core.spans import Source
@@ -96,7 +96,7 @@ def masked_entry(violation: Violation, redactor: Redactor = DEFAULT_REDACTOR) ->
         message=render(violation._parts, redactor),
         evidence=tuple(_evidence(event, violation, redactor) for event in violation.events),
         advisory=violation.advisory,
-        source=source and source._replace(file=source.file and mask_text(source.file)),
+        source=source and source._replace(file=source.file and mask_path(source.file)),
     )
 
 
