@@ -1,0 +1,48 @@
+"""When a script is refused, and how much work one may ask for."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+MAX_BYTES = 256 * 1024
+MAX_DEPTH = 32
+MAX_BARS = 2_000
+MAX_DIRECTORY = 1_024
+MAX_WORK = 16_000_000
+
+# Work is counted in bytes read or written. A node, a word or a parse costs this many.
+STEP = 100
+
+UNPARSED = "does not parse"
+MISPARSED = "has syntax that can't be read reliably"
+TOO_LONG = "is too long"
+TOO_COMPLEX = "is too complex"
+COMPUTED_PROGRAM = "computes a program's name"
+COMPUTED_SCRIPT = "gives a shell a computed script"
+FED_SHELL = "gives a shell a here-document or here-string"
+
+
+class UnreadableScript(ValueError):
+    """The message follows the words "the script ", and never quotes it."""
+
+
+class Budget:
+    """What one script has left. It counts work, not time, so every machine answers alike."""
+
+    def __init__(self) -> None:
+        self.left = MAX_WORK
+        self._depth = 0
+
+    def spend(self, work: int) -> None:
+        self.left -= work
+        if self.left < 0:
+            raise UnreadableScript(TOO_COMPLEX)
+
+    @contextmanager
+    def deeper(self) -> Iterator[None]:
+        if self._depth >= MAX_DEPTH:
+            raise UnreadableScript("is nested too deeply")
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1
