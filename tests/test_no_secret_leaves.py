@@ -1,14 +1,18 @@
 """Secrets planted at random places in events reach no output of any command."""
 
 import json
+import random
 import shutil
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.builders import START, call, events, final, result, user
 from traceguard import check_trace, compile_policy
+from traceguard.core.redaction import mask_path
+from traceguard.core.secret_shapes import SHAPES
 
 CORE = "Zq7Xw9Kv3Jm5"
 PHONES = ["+1 415 555 0123", "(415) 555-0123", "415-555-0123", "4155550123"]
@@ -73,7 +77,7 @@ def planted_traces(draw):
 
 
 def assert_masked(text, origin):
-    for piece in (CORE[:6], CORE[6:], "555 0123", "555-0123", "415555"):
+    for piece in (CORE[:6], CORE[6:], CORE.upper(), "555 0123", "555-0123", "415555"):
         assert piece not in text, origin
 
 
@@ -110,3 +114,66 @@ def test_a_secret_in_a_policy_is_masked_too(write, cli):
         _, out, err = cli(*command.split())
         assert "REDACTED" in out + err
         assert_masked(out + err, command)
+
+
+def places(sample, rng):
+    """The sample as a value, in JSON text and in an argument list."""
+    text = rng.choice(["", "text ", "é\n", "x" * 190 + " "]) + sample + rng.choice(["", " end"])
+    yield from (text, json.dumps({"k": text}), ["sh", "-c", text], json.dumps(["sh", "-c", text]))
+    if sample[0] in "[{":
+        yield json.loads(sample)
+        yield json.dumps({"k": json.loads(sample)}, indent=2)
+
+
+def message_list(value):
+    function = {"name": "a", "arguments": json.dumps({"k": value})}
+    asked = {"id": "c", "type": "function", "function": function}
+    return [
+        {"role": "user", "content": "hi"},
+        {"role": "assistant", "tool_calls": [asked]},
+        {"role": "tool", "tool_call_id": "c", "content": json.dumps(value)},
+    ]
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=lambda shape: shape.name)
+def test_no_shape_leaves_from_any_place(write, cli, shape):
+    rng = random.Random(shape.name)
+    write("p.yaml", POLICY)
+    for value in places(shape.sample.replace("«", "").replace("»", ""), rng):
+        trace = events(START, call("a", arguments={"k": value}), result("a", output=value), final())
+        write("t.jsonl", "\n".join(map(json.dumps, trace)))
+        write("log.json", json.dumps(message_list(value)))
+        for command in (
+            "explain t.jsonl p.yaml --json",
+            "explain log.json p.yaml --json --from openai",
+            rng.choice(COMMANDS[:8]),
+        ):
+            code, out, err = cli(*command.split())
+            assert code == 1, err
+            assert_masked(out + err, (command, value))
+
+
+PATH_WORDS = [
+    *("runs", "2026011509", "14155550123", "415-555-0123", "refund@v1", "ann@example.com"),
+    *("sk-learn-eval", "task_test_data", "network_live_feed", "highs_and_lows", "SLOVAKIA20260115"),
+    *(
+        "token=3",
+        "password: reset",
+        "hf_models",
+        "npm_install",
+        "ASIA",
+        "bearer bonds",
+        "DB_PASS=1",
+    ),
+]
+
+
+def test_no_ordinary_path_is_masked(write, cli):
+    rng = random.Random(0)
+    paths = ["/".join(rng.choices(PATH_WORDS, k=3)) + ".jsonl" for _ in range(300)]
+    assert list(map(mask_path, paths)) == paths
+    write("p.yaml", POLICY)
+    for path in paths[:20]:
+        write(path, json.dumps(call("a")))
+    _, out, _ = cli("policy", *paths[:20], "p.yaml")
+    assert all(path in out for path in paths[:20])

@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from bisect import bisect_right
+from functools import cached_property
 
 from traceguard.core.redaction import REDACTED, escape
-from traceguard.core.secrets import Range, secret_ranges
+from traceguard.core.secrets import Range, block_ranges, merged, secret_ranges
 from traceguard.core.spans import Span
 
 _CONTEXT = 70
@@ -57,8 +58,15 @@ class SourceText:
         if number not in self._secrets:
             line = self.line(number)
             whole = [(len(line) - len(line.lstrip()), len(line))]
-            self._secrets[number] = whole if self._under_secret_key(number) else secret_ranges(line)
+            own = whole if self._under_secret_key(number) else secret_ranges(line)
+            start = self._starts[number - 1]
+            shared = [(max(0, a - start), min(len(line), b - start)) for a, b in self._blocks]
+            self._secrets[number] = merged([*own, *shared])
         return self._secrets[number]
+
+    @cached_property
+    def _blocks(self) -> list[Range]:
+        return block_ranges(self.text)
 
     def _under_secret_key(self, number: int) -> bool:
         """Whether a line is indented below `password:` or the like, and so is part of its value."""

@@ -1,11 +1,13 @@
 """Masking, and making text safe to print. Always in this order: mask, escape, shorten."""
 
+import json
 import math
 from collections.abc import Iterable
 from functools import lru_cache
 
-from traceguard.core.secrets import is_secret_name, secret_ranges
-from traceguard.core.values import Json, KeyPath, is_integer, kind_of
+from traceguard.core.secret_names import NAME_KEYS, VALUE_KEY, is_secret_name
+from traceguard.core.secrets import Range, path_ranges, public_start, secret_ranges
+from traceguard.core.values import Json, KeyPath, compact, is_integer, kind_of
 
 REDACTED = "[REDACTED]"
 LONGEST_SHOWN = 200
@@ -17,8 +19,12 @@ def mask_text(text: str) -> str:
 
 
 def _mask(text: str) -> str:
+    return _without(text, secret_ranges(text))
+
+
+def _without(text: str, ranges: list[Range]) -> str:
     pieces, position = [], 0
-    for start, end in secret_ranges(text):
+    for start, end in ranges:
         pieces += [text[position:start], REDACTED]
         position = end
     return "".join([*pieces, text[position:]])
@@ -27,9 +33,10 @@ def _mask(text: str) -> str:
 _mask_short = lru_cache(maxsize=4096)(_mask)
 
 
+@lru_cache(maxsize=256)
 def mask_path(path: str) -> str:
-    """A trace's or a policy's path."""
-    return mask_text(path)
+    """A trace's or a policy's path. It must still lead to the file, so only vendors' keys go."""
+    return _without(path, path_ranges(path))
 
 
 def mask_rule_id(rule_id: str) -> str:
@@ -90,18 +97,53 @@ def _below(paths: tuple[KeyPath, ...], key: str) -> tuple[KeyPath, ...]:
 def _masked(value: Json, paths: tuple[KeyPath, ...]) -> Json:
     # Loops, not comprehensions: one frame per level lets this go as deep as a trace may.
     if isinstance(value, dict):
-        members = {}
+        members, secret_keys = {}, _secret_keys(value)
         for key, member in value.items():
             below = _below(paths, key)
-            hidden = () in below or is_secret_name(str(key))
+            hidden = () in below or key in secret_keys
             members[key] = REDACTED if hidden else _masked(member, below)
         return members
     if isinstance(value, list):
-        items = []
+        items, previous = [], None
         for item in value:
-            items.append(_masked(item, paths))
+            start = public_start(previous, item)
+            items.append(_masked(item, paths) if start is None else mask_text(start) + REDACTED)
+            previous = item
         return items
+    if paths and isinstance(value, str) and _may_hold_an_object(value):
+        return _masked_json_text(value, paths)
     return _masked_scalar(value)
+
+
+def _secret_keys(members: dict[Json, Json]) -> set[Json]:
+    """The keys with a secret's name, and `value` where the `name` beside it is one."""
+    keys = {key for key in members if is_secret_name(str(key))}
+    values = [key for key in members if str(key).lower() == VALUE_KEY]
+    names = (name for key, name in members.items() if str(key).lower() in NAME_KEYS)
+    if values and any(isinstance(name, str) and is_secret_name(name) for name in names):
+        keys.update(values)
+    return keys
+
+
+def _may_hold_an_object(text: str) -> bool:
+    return "{" in text and text.lstrip().startswith(("{", "[", '"'))
+
+
+def _masked_json_text(text: str, paths: tuple[KeyPath, ...]) -> str:
+    try:
+        value = json.loads(text, object_pairs_hook=_without_repeats)
+        masked = _masked(value, paths)
+        untouched = masked == _masked(value, ())
+        return mask_text(text if untouched else compact(masked))
+    except (ValueError, RecursionError):  # there is no telling where the path leads
+        return REDACTED
+
+
+def _without_repeats(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        raise ValueError("a repeated key hides a member from the path")
+    return members
 
 
 def _masked_scalar(value: Json) -> Json:
@@ -109,7 +151,7 @@ def _masked_scalar(value: Json) -> Json:
         return mask_text(value)
     if isinstance(value, float) and not math.isfinite(value):
         return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
-    if is_integer(value) and 10**9 <= value < 10**10 and secret_ranges(str(value)):
+    if is_integer(value) and 10**9 <= value < 10**11 and secret_ranges(str(value)):
         return REDACTED
     return value if value is None or isinstance(value, (int, float)) else f"<{kind_of(value)}>"
 

@@ -1,0 +1,111 @@
+import json
+import re
+
+import pytest
+
+from traceguard.core.excerpt import SourceText
+from traceguard.core.redaction import Redactor, mask_path, mask_text
+from traceguard.core.secret_shapes import SHAPES
+from traceguard.core.secrets import secret_ranges
+
+X = "[REDACTED]"
+
+
+def plain(marked):
+    return re.sub("[«»]", "", marked)
+
+
+def masked(marked):
+    return re.sub("«[^»]*»", X, marked)
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=lambda shape: shape.name)
+def test_a_shape_finds_exactly_the_secret_in_its_sample(shape):
+    text = plain(shape.sample)
+    assert secret_ranges(text, [shape]) == [(shape.sample.index("«"), shape.sample.index("»") - 1)]
+    assert mask_path(text) == (X if shape.find_in_path else text)
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "curl -upat:«abc» x",
+        "curl -sSu 'pat:«a b»' x",
+        'curl x \\\n  --proxy-user=pat:"«a b»"',
+        "curl --cookie '«a=1; b=2»' x",
+        "Set-Cookie: «sid=abc; Path=/»\nHost: x",
+        "-H 'Cookie: «a=\"1\"; b=2»' x",
+        "Proxy-Authorization: «Negotiate abc» next",
+        'Authorization: «Digest username="a b", response="abc"» next',
+        "**Password**: «abc» next",
+        "__Token:__ «abc» next",
+        "password: «YWJj==» next",
+        "token: «Optional[str]» = '«abc»'",
+        "secretkey=«abc» DB_PASS=«abc» db_pass: «abc» MAPS_KEY_2=«abc»",
+        "https://ann:«a/b»@localhost/@x",
+        "redis://:«a@b/c»@db",
+        "['--token', '«a b»', 'x']",
+        '{"value": "«abc»", "note": "}", "more": {"name": "x"}, "name": "API_KEY"}',
+        '[{"name": "HOME", "value": "/"}, {"Key": "token", "Value": «12»}]',
+        r'{"value": "{\"name\": \"db password\", \"value\": \"«abc»\"}"}',
+        r"x\napi_key: «str» = '«abc»'",
+        "- name: DB_PASSWORD\n  value: «abc»\n- name: HOME\n  value: /",
+        "«ghs_" + "12_eyJ" + "abcdefgh.abc-d.efg» next",
+        "«-----BEGIN RSA " + "PRIVATE KEY-----\ncut off»",
+    ],
+)
+def test_other_spellings(marked):
+    assert mask_text(plain(marked)) == masked(marked)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "docker run -u node:node --user 1000:1000",
+        "curl x; date -u +%H:%M",
+        "http://localhost:3000/@ann",
+        "sort_key=a PRIMARY_KEY=id boarding_pass: yes PWD=/ cookie_consent=1",
+        "bake cookies 100 times",
+        "network_live_feed hf_hub_download npm_config_cache",
+        "1767225600000 10000000000",
+    ],
+)
+def test_look_alikes(text):
+    assert mask_text(text) == text
+
+
+def test_arguments_pairs_and_cookies_in_values():
+    value = ["--token", "a b", "--password", 12, "--secret", "--user", "pat:a", "--token=a b", "x"]
+    kept = ["--token", X, "--password", X, "--secret", "--user", f"pat:{X}", f"--token={X}", "x"]
+    assert Redactor().mask(value) == kept
+    value = {"Value": [1], "Name": "DB_PASS", "cookie": "a", "n": 14155550123}
+    assert Redactor().mask(value) == {"Value": X, "Name": "DB_PASS", "cookie": X, "n": X}
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ('\n[{"ssn": 1, "n": 2}]', f'[{{"ssn":"{X}","n":2}}]'),
+        (json.dumps('{"ssn": 1}'), json.dumps(f'{{"ssn":"{X}"}}')),
+        ('{"n":  2}', '{"n":  2}'),
+        ("[INFO] done", "[INFO] done"),
+        ('{"ssn": "123-4', X),
+        ('{"ssn": 1, "ssn": 2}', X),
+        pytest.param("[" * 100_000 + "{", X, id="deep"),
+    ],
+)
+def test_a_path_reaches_into_json_text(text, shown):
+    assert Redactor([("output", "ssn")]).mask({"output": text}) == {"output": shown}
+
+
+def test_sk_in_a_path_needs_twenty_characters_and_a_digit():
+    for rest, hidden in (("a" * 19 + "1", True), ("a" * 18 + "1", False), ("a" * 30, False)):
+        assert (mask_path(f"runs/sk-{rest}.jsonl") == f"runs/{X}.jsonl") is hidden
+
+
+def test_an_excerpt_knows_what_the_lines_above_say():
+    for above in ("name: DB_PASSWORD\nvalue: ", "-----BEGIN " + "PRIVATE KEY-----\n"):
+        source = SourceText(above + "hunter")
+        line, _ = source.excerpt(source.span(len(above), len(above) + 3))
+        assert line.endswith(X)
+        assert "hun" not in line

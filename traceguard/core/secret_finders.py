@@ -1,0 +1,109 @@
+"""The ways to search text for a shape. Each is linear in the length of the text.
+
+Patterns are kept as strings so that a run which prints nothing never compiles them. In each, the
+last group that matched is the secret, and possessive repeats keep a failure from being retried.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import TypeAlias
+
+from traceguard.core.secret_names import NAME_KEYS, VALUE_KEY, is_secret_name
+
+Range: TypeAlias = tuple[int, int]
+Finder: TypeAlias = Callable[[str], Iterator[Range]]
+
+QUOTE = r"""\\{0,8}+["']"""
+"""A quotation mark, which JSON text may have escaped."""
+NAME_START = r"(?:(?<![\w-])(?!(?<=\\)[nrt])|(?<=\\[nrt]))"
+"""Where a name starts. The `n` of an escaped line break is no part of it."""
+
+_compiled = cache(re.compile)
+
+
+def quoted(start: str = "") -> str:
+    """A pattern for a string that opens with `start`. The secret is the rest, closed or not."""
+    return (
+        rf'"{start}((?:[^"\\]|\\[\s\S])*+)'
+        rf"|'{start}((?:[^'\\]|\\[\s\S]|'')*+)"
+        rf'|\\{{1,8}}+"{start}((?:[^\\]|\\\\\\"|\\(?!"))*+)'
+    )
+
+
+def matching(pattern: str, after: str = "") -> Finder:
+    """Matches from the first `after` on. One without a group only skips text, to stay linear."""
+
+    def find(text: str) -> Iterator[Range]:
+        if first := _compiled(after).search(text):
+            for match in _compiled(pattern).finditer(text, first.start()):
+                if match.lastindex:
+                    yield match.span(match.lastindex)
+
+    return find
+
+
+def labelled(label_pattern: str, value_pattern: str) -> Finder:
+    """The value after each match whose `label` group is a secret's name."""
+
+    def find(text: str) -> Iterator[Range]:
+        position = 0
+        while label := _compiled(label_pattern).search(text, position):
+            position = label.end()
+            if is_secret_name(label["label"]) and (
+                value := _compiled(value_pattern).match(text, position)
+            ):
+                yield value.span(value.lastindex or 0)
+                position = value.end()
+
+    return find
+
+
+_DOMAIN = r"@(?:[\w-]++\.)+[^\W\d_]{2,}"
+_LOCAL_PART_REVERSED = r"[\w.%+-]++(?:'[\w.%+-]++)?"
+_LONGEST_LOCAL_PART = 256
+
+
+def emails(text: str) -> Iterator[Range]:
+    # Start from the @ and look left: searching from every letter would be quadratic.
+    for domain in _compiled(_DOMAIN).finditer(text):
+        at = domain.start()
+        left = text[max(0, at - _LONGEST_LOCAL_PART) : at][::-1]
+        if local := _compiled(_LOCAL_PART_REVERSED).match(left):
+            yield at - local.end(), domain.end()
+
+
+_IS = rf"(?:{QUOTE})?[ ]*+[:=]\s*+"
+_BARE_VALUE = rf"(?:[^\n,{{}}]|[{{}}](?=\w)|,(?!\s|{QUOTE}|\w++=))++"
+_PAIR_PART = rf"""(?xi)
+      (?P<open>\{{) | (?P<close>\}}) | (?P<item>(?:\n|\\n)[ ]*+-[ ])
+    | {NAME_START}(?:{"|".join(NAME_KEYS)}){_IS}(?:{QUOTE})?
+      (?P<name>[\w./-]++(?:[ ][\w ]{{1,40}}+(?={QUOTE}))?)
+    | {NAME_START}{VALUE_KEY}{_IS}
+      (?: (?P<structure>(?=[\[{{|>]|{QUOTE}\[?\{{)) | {quoted()} | ({_BARE_VALUE}) )
+    | :[ ]?{QUOTE}[^"'\\:=]*+(?={QUOTE})  # a brace in another member's string ends nothing
+"""
+
+
+def pair_values(text: str) -> Iterator[Range]:
+    """The `value` of each object or YAML item whose `name` is a secret's, in either order."""
+    if VALUE_KEY not in text.lower():
+        return
+    objects = [0]  # where each open object starts, innermost last
+    secret: set[int] = set()
+    values: list[tuple[int, Range]] = []
+    for part in _compiled(_PAIR_PART).finditer(text):
+        match part.lastgroup:
+            case "open":
+                objects.append(part.end())
+            case "close":
+                objects[-1:] = [] if len(objects) > 1 else [part.end()]
+            case "item":
+                objects[-1] = part.end()
+            case "name" if is_secret_name(part["name"]):
+                secret.add(objects[-1])
+            case "structure":
+                values.append((objects[-1], (part.end(), len(text))))
+            case None if part.lastindex:
+                values.append((objects[-1], part.span(part.lastindex)))
+    yield from (span for owner, span in values if owner in secret)
