@@ -8,14 +8,14 @@
 - id: traceguard-check
   name: traceguard check
   description: Check that traces are well-formed.
-  entry: traceguard check
+  entry: traceguard check --with-filename
   language: python
-  files: '\.(jsonl|ndjson)$'
+  files: '\.(jsonl|ndjson)(\.gz)?$'
 
 - id: traceguard-policy
   name: traceguard policy
   description: "Check traces against a policy. Name it with args: [--policy, PATH]."
-  entry: traceguard policy
+  entry: traceguard policy --with-filename
   language: python
-  files: '\.(jsonl|ndjson)$'
+  files: '\.(jsonl|ndjson)(\.gz)?$'
   args: [--policy, policy.yaml]

@@ -86,16 +86,16 @@ def test_advisory_spares_rules_but_not_structure(cli, write):
     assert cli("policy", cut, "p.yaml", "--advisory", "--strict").code == 1
 
 
-def test_output_is_whole_or_untouched(cli, monkeypatch):
+def test_output_is_whole_or_gone(cli, monkeypatch):
     assert cli("policy", "runs/a.jsonl", "p.yaml", "--output", "out.txt") == (1, "", "")
+    assert Path("out.txt").read_text() == LINE
 
     def full_disk(*_):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(os, "replace", full_disk)
     assert cli("policy", "runs", "p.yaml", "--output", "out.txt").code == 2
-    assert Path("out.txt").read_text() == LINE
-    assert sorted(os.listdir()) == ["none", "out.txt", "p.yaml", "runs"]
+    assert sorted(os.listdir()) == ["none", "p.yaml", "runs"]
 
 
 def test_an_internal_error_is_not_a_verdict(cli, monkeypatch):

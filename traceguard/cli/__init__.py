@@ -1,11 +1,13 @@
 """The `traceguard` command. A command's module is imported only when it runs."""
 
 import sys
-from collections.abc import Sequence
+from argparse import Namespace
+from collections.abc import Callable, Sequence
 from importlib import import_module
 
 from traceguard.cli.arguments import Parser, UsageError
-from traceguard.cli.output import ERROR, complain, describe_failure
+from traceguard.cli.output import ERROR, WouldOverwrite, complain, describe_failure
+from traceguard.cli.stale import OlderOutput
 from traceguard.core.version import VERSION
 
 _COMMANDS = {
@@ -22,16 +24,28 @@ _COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    older, inputs_known = OlderOutput(words[1:]), False
     try:
-        return _run(list(sys.argv[1:] if argv is None else argv))
+        with older.discarded_if_terminated():
+            run, options = _parse(words)
+            inputs_known = words[0] != "gate" or options.policy is not None  # a suite names more
+            if (status := run(options)) != ERROR:
+                return status
     except KeyboardInterrupt:
         complain("interrupted")
+    except WouldOverwrite as error:
+        complain(*error.args)
+        return ERROR
     except Exception as error:  # uncaught, it would exit 1, which means "violations"
         complain(*describe_failure(error))
+        # After a slip such as `--output run.jsonl policy.yaml`, the "output" is an input.
+        inputs_known &= not isinstance(error, UsageError)
+    older.discard(inputs_known)
     return ERROR
 
 
-def _run(words: list[str]) -> int:
+def _parse(words: list[str]) -> tuple[Callable[[Namespace], int], Namespace]:
     if not words or words[0] not in _COMMANDS:
         _top_parser().parse_args(words[:1])
         raise UsageError("a command is needed")
@@ -41,8 +55,7 @@ def _run(words: list[str]) -> int:
         f"traceguard {name}", f"{_COMMANDS[name][0].upper()}{_COMMANDS[name][1:]}.", command.EXAMPLE
     )
     command.add_arguments(parser)
-    status: int = command.run(parser.parse(words[1:]))
-    return status
+    return command.run, parser.parse(words[1:])
 
 
 def _top_parser() -> Parser:

@@ -1,19 +1,24 @@
 """argparse, bent to this tool's conventions, and the options that commands share."""
 
 import argparse
+import os
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from traceguard.cli.output import Refusal, write_stdout
-from traceguard.core.redaction import shown
+from traceguard.core.redaction import printable, shown, shown_path
 from traceguard.inputs import ReadAs, format_fault
 
 TRACE_HELP = "a trace (with --from, a log), a directory of them, or - for standard input"
 
 
 class UsageError(Refusal):
-    def __init__(self, message: str, program: str = "traceguard") -> None:
-        super().__init__(f"{shown(message, 500)}\n  see '{program} --help'")
+    def __init__(self, message: str, program: str = "traceguard", path: str = "") -> None:
+        """`path` stands for `{path}` in the message, masked only as paths are."""
+        text = shown(message, 500)
+        if path:
+            text = text.replace("{path}", printable(shown_path(path), 500))
+        super().__init__(f"{text}\n  see '{program} --help'")
 
 
 class Parser(argparse.ArgumentParser):
@@ -31,6 +36,9 @@ class Parser(argparse.ArgumentParser):
         return self.parse_args(words) if "--" in words else self.parse_intermixed_args(words)
 
     def error(self, message: str) -> NoReturn:
+        problem, _, extra = message.partition(": ")
+        if problem == "unrecognized arguments" and all(map(os.path.exists, extra.split(" "))):
+            raise UsageError(f"{problem}: {{path}}", self.prog, extra)
         raise UsageError(message, self.prog)
 
     def _print_message(self, message: str, file: Any = None) -> None:

@@ -14,9 +14,9 @@ from traceguard.cli.workers import map_files
 from traceguard.core.redaction import mask_path
 from traceguard.core.violation import Violation
 from traceguard.inputs import UNREADABLE, ReadAs, file_of, input_files, runs_in
-from traceguard.report import text
+from traceguard.report import github, text
 from traceguard.report.document import TraceReport, masked_entry
-from traceguard.trace.files import failure_reason
+from traceguard.trace.files import failure_reason, has_suffix
 from traceguard.trace.runs import Run
 
 Judge = Callable[[Run], tuple[list[Violation], list[str]]]
@@ -28,6 +28,9 @@ def add_report_arguments(parser: Parser) -> None:
     parser.add_format(("text", "json", "junit", "sarif", "github"))
     parser.add_output()
     parser.add_jobs()
+    parser.add_argument(
+        "--with-filename", action="store_true", help="name the trace even if there is only one"
+    )
 
 
 def judge_traces(judge: Judge, arguments: Sequence[str], options: argparse.Namespace) -> int:
@@ -38,18 +41,25 @@ def judge_traces(judge: Judge, arguments: Sequence[str], options: argparse.Names
             paths += input_files(argument, how)
         except OSError as error:
             reports.append(TraceReport(mask_path(error.filename), error=failure_reason(error)))
+            _protect_unlisted(options.output, argument, how)
     output.protect_inputs(options.output, map(file_of, paths))
     judge_file = partial(_judge_file, judge, how)
     reports += chain(*map_files(judge_file, paths, jobs_for(paths, options.jobs)))
     for report in reports:
         note_on(report.label, [report.error] if report.error else report.notes)
-    # With no trace read, an empty report would look like a pass.
-    if not all(report.error for report in reports):
-        many = len(arguments) > 1 or os.path.isdir(arguments[0])
-        output.emit(_render(reports, options, many), options.output)
+    many = options.with_filename or len(arguments) > 1 or os.path.isdir(arguments[0])
+    output.emit(_render(reports, options, many), options.output)
     if any(report.error for report in reports):
         return output.ERROR
     return output.FOUND if any(report.failed for report in reports) else output.CLEAN
+
+
+def _protect_unlisted(destination: str | None, folder: str, how: ReadAs) -> None:
+    """A folder that could not be listed to its end may still hold traces."""
+    if destination is not None and has_suffix(destination, how.suffixes):
+        below = os.path.join(os.path.realpath(folder), "")
+        if os.path.realpath(destination).startswith(below):
+            output.protect_inputs(destination, [destination])
 
 
 def _judge_file(judge: Judge, how: ReadAs, path: str) -> list[TraceReport]:
@@ -66,6 +76,10 @@ def _judge_run(judge: Judge, path: str, run: Run) -> TraceReport:
 
 def _render(reports: list[TraceReport], options: argparse.Namespace, many: bool) -> str:
     if options.format == "text":
+        if options.output is not None:  # stderr is not beside it, and an empty file means a pass
+            reports = [report.with_error_as_entry() for report in reports]
         return text.render(reports, many, output.use_colour(options.output))
+    if options.format == "github":
+        return github.render(reports, many)
     document: str = import_module(f"traceguard.report.{options.format}").render(reports)
     return document

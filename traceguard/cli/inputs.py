@@ -26,7 +26,7 @@ def note_on(label: str, notes: Iterable[str]) -> None:
 def refuse_trace(path: str, expected: str) -> None:
     """Read as YAML, a trace would give a baffling error."""
     if has_suffix(path, TRACE_SUFFIXES):
-        raise UsageError(f"{path} looks like a trace, but {expected} belongs there")
+        raise UsageError(f"{{path}} looks like a trace, but {expected} belongs there", path=path)
 
 
 def refuse_second_stdin(paths: Sequence[str]) -> None:

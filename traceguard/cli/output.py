@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import TextIO
 
 from traceguard.core.redaction import shown_path
-from traceguard.trace.files import failure_reason
+from traceguard.trace.files import STANDARD_INPUT, failure_reason
 
 CLEAN, FOUND, ERROR = 0, 1, 2
 
@@ -16,8 +16,12 @@ class Refusal(Exception):
     """The command cannot do its work. Each argument is one message, safe to print."""
 
 
+class WouldOverwrite(Refusal):
+    """--output names an input."""
+
+
 def complain(*messages: str) -> None:
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(OSError, ValueError):
         _write(sys.stderr, "".join(f"traceguard: {message}\n" for message in messages))
 
 
@@ -61,6 +65,9 @@ def _write(stream: TextIO | None, text: str) -> None:
         return
     if stream is None:
         raise OSError("it is closed")
+    if not hasattr(stream, "buffer"):  # a notebook's stream, or a StringIO
+        stream.write(text)
+        return
     try:
         rest = memoryview(text.encode())
         while rest:  # an unbuffered stream may take only a part
@@ -72,9 +79,13 @@ def _write(stream: TextIO | None, text: str) -> None:
         raise
 
 
+def is_device(path: str) -> bool:
+    return os.path.exists(path) and (not os.path.isfile(path) or path.startswith("/dev/"))
+
+
 def write_file(path: str, text: str) -> None:
     try:
-        if os.path.exists(path) and (not os.path.isfile(path) or path.startswith("/dev/")):
+        if is_device(path):
             with open(path, "ab") as device:
                 device.write(text.encode())
         else:
@@ -107,7 +118,10 @@ def write_files(directory: str, files: dict[str, str]) -> None:
 
 
 def protect_inputs(destination: str | None, inputs: Iterable[str]) -> None:
-    if destination is None or not os.path.isfile(destination):
-        return
-    if any(os.path.exists(path) and os.path.samefile(path, destination) for path in inputs):
-        raise Refusal(f"--output would overwrite the input {shown_path(destination)}")
+    if destination is not None and os.path.isfile(destination) and is_among(destination, inputs):
+        raise WouldOverwrite(f"--output would overwrite the input {shown_path(destination)}")
+
+
+def is_among(file: str, paths: Iterable[str]) -> bool:
+    named = ("/dev/stdin" if path == STANDARD_INPUT else path for path in paths)
+    return any(os.path.exists(path) and os.path.samefile(path, file) for path in named)

@@ -1,5 +1,6 @@
 """Running one function over many files: in order, on several processes if asked, with progress."""
 
+import os
 import signal
 import sys
 import time
@@ -9,6 +10,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 _PROGRESS_AFTER_SECONDS = 1.0
+_MOST_ON_WINDOWS = 61
 _work: Callable[[Any], Any]
 """In a worker process, the function to run: it is sent once, not with each file."""
 
@@ -37,7 +39,7 @@ def _in_processes(work: Callable[[T], R], items: Sequence[T], jobs: int) -> Iter
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 
-    jobs = min(jobs, len(items))
+    jobs = min(jobs, len(items), _MOST_ON_WINDOWS if sys.platform == "win32" else jobs)
     size = max(1, min(64, len(items) // (jobs * 8)))
     others = set(multiprocessing.active_children())
     with ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=(work,)) as pool:
@@ -53,9 +55,22 @@ def _in_processes(work: Callable[[T], R], items: Sequence[T], jobs: int) -> Iter
 
 
 def _start_worker(work: Callable[[Any], Any]) -> None:
+    import threading
+
     global _work
     _work = work
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to report
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """However the parent dies: a worker left behind holds stdout open, and a pipeline hangs."""
+    import multiprocessing
+
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _run(items: Sequence[Any]) -> list[Any]:

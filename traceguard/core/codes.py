@@ -27,6 +27,7 @@ class Code(StrEnum):
     POST_TERMINAL = "E_POST_TERMINAL", "An event follows the terminal event."
     PARENT = "E_PARENT", "An event names a parent that did not come before it."
     LOG = "E_LOG", "The log lacks calls that were made, or a call's name."
+    UNREADABLE = "E_UNREADABLE", "The trace could not be read, so nothing in it was checked."
 
     BEFORE = "E_POLICY_BEFORE", "An event occurred without the event that must precede it."
     AFTER = "E_POLICY_AFTER", "An event was not followed by the event that must follow it."
@@ -50,6 +51,12 @@ class Code(StrEnum):
     UNKNOWN_PATH = "W_UNKNOWN_PATH", "A path is unknown for this tool, and may be misspelt."
     TYPE_MISMATCH = "W_TYPE_MISMATCH", "A literal is of another JSON kind than the value it tests."
     NEVER_TRIGGERED = "W_NEVER_TRIGGERED", "No trace put this rule to the test."
+    WILDCARD_NAME = "W_WILDCARD_NAME", "A tool's name holds a '*', which is no wildcard there."
+    RESET_NEVER_APPLIES = (
+        "W_RESET_NEVER_APPLIES",
+        "A reset's key is never one that it could forget.",
+    )
+    SOMETIMES_MISSING = "W_SOMETIMES_MISSING", "Some events pass a rule by lacking a path."
 
 
 WARNINGS = tuple(code.value for code in Code if code.startswith("W_"))

@@ -1,6 +1,6 @@
 """What `diff` found, and its formats. A witness holds only the policy's own text, unmasked."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from attrs import field, frozen
@@ -8,9 +8,9 @@ from attrs import field, frozen
 from traceguard.core.message import counted
 from traceguard.core.redaction import printable
 from traceguard.core.values import compact
+from traceguard.report import markdown
 from traceguard.report.document import Evidence
 from traceguard.report.json import dump
-from traceguard.report.markdown import block, code
 from traceguard.report.text import as_text
 
 _MOST_DRAWN = 40
@@ -64,11 +64,19 @@ def render_text(diff: PolicyDiff) -> str:
 
 
 def render_markdown(diff: PolicyDiff) -> str:
-    parts = [f"## Policy diff: {diff.verdict}", f"{_CLOSING[diff.verdict].capitalize()}."]
-    for change in diff.changes:
-        heading = f"### {change.change.capitalize()}: {code(printable(change.rule))}"
-        parts += [heading, block([change.summary, *_witness_lines(change)])]
-    return "\n\n".join(parts) + "\n"
+    opening = [f"## Policy diff: {diff.verdict}", f"{_CLOSING[diff.verdict].capitalize()}."]
+    whole = markdown.document([*opening, *(_section(c, markdown.block) for c in diff.changes)])
+    if len(whole) <= markdown.LONGEST:
+        return whole
+    worst_first = sorted(diff.changes, key=lambda change: list(_CLOSING).index(change.change))
+    kept = markdown.fitting((_section(c, markdown.short_block) for c in worst_first), markdown.ROOM)
+    lost = f"{len(worst_first) - len(kept)} of {counted(len(worst_first), 'change')}"
+    return markdown.document([*opening, *kept, markdown.left_out(lost)])
+
+
+def _section(change: Change, block: Callable[[list[str]], str]) -> str:
+    heading = f"### {change.change.capitalize()}: {markdown.code(printable(change.rule))}"
+    return f"{heading}\n\n{block([change.summary, *_witness_lines(change)])}"
 
 
 def _witness_lines(change: Change) -> Iterator[str]:
@@ -76,7 +84,10 @@ def _witness_lines(change: Change) -> Iterator[str]:
         return
     trace = "trace" if change._well_formed else "malformed trace"
     breaks, passes = ("old", "new") if change._of_old else ("new", "old")
-    yield f"  this {trace} breaks the {breaks} rule and passes the {passes} policy:"
+    effect = f"breaks the {breaks} rule"
+    if any(event.role == "undecided" for event in change._slice):
+        effect = f"leaves the {breaks} rule undecided, where some value would break it,"
+    yield f"  this {trace} {effect} and passes the {passes} policy:"
     lines = [
         f"  {drawn}{_details(event)}"
         for drawn, event in zip(change._slice, change.witness, strict=True)

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from traceguard.core.codes import Code
 from traceguard.core.message import render
 from traceguard.core.redaction import (
     DEFAULT_REDACTOR,
@@ -80,6 +81,13 @@ class TraceReport(NamedTuple):
     @property
     def label(self) -> str:
         return run_label(self.path, self.run)
+
+    def with_error_as_entry(self) -> "TraceReport":
+        """For a format that has no other place for an error."""
+        if self.error is None:
+            return self
+        entry = MaskedViolation(Code.UNREADABLE.value, 0, None, None, self.error, (), False, None)
+        return self._replace(entries=(entry,))
 
     @property
     def failed(self) -> bool:

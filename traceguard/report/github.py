@@ -2,22 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 
-from traceguard.core.redaction import escape
+from traceguard.core.redaction import escape, shown_path
 from traceguard.report.document import TraceReport
 from traceguard.report.paths import repo_relative
 
 
-def render(reports: Sequence[TraceReport]) -> str:
-    return "".join(line for report in reports for line in _commands(report))
+def render(reports: Sequence[TraceReport], name_paths: bool = False) -> str:
+    return "".join(line for report in reports for line in _commands(report, name_paths))
 
 
-def _commands(report: TraceReport) -> Iterator[str]:
-    run = f"{escape(report.label)}: " if report.run else ""
+def _commands(report: TraceReport, name_path: bool) -> Iterator[str]:
+    # GitHub keeps ten annotations of a kind. Of the others, its log shows only the message.
+    place = f"{shown_path(report.label)}: " if name_path or report.run else ""
     if report.error:
-        yield command("error", report.path, run + report.error, line=1, title="unreadable trace")
+        yield command("error", report.path, place + report.error, line=1, title="unreadable trace")
     for entry in report.entries:
         level = "warning" if entry.advisory else "error"
-        text = run + "\n".join(entry.lines())
+        text = place + "\n".join(entry.lines())
         yield command(level, report.path, text, line=max(1, entry.line), title=entry.code)
 
 

@@ -17,4 +17,5 @@ def with_path(path: str, entry: MaskedViolation) -> dict[str, Json]:
 
 
 def render(reports: Sequence[TraceReport]) -> str:
+    reports = [report.with_error_as_entry() for report in reports]
     return dump([with_path(report.label, entry) for report in reports for entry in report.entries])

@@ -1,27 +1,64 @@
 """The gate as Markdown, for a pull request or a job summary."""
 
+from collections.abc import Iterable
+
+from traceguard.core.message import counted
 from traceguard.gate.reports.document import LEGEND, CaseReport, GateReport
-from traceguard.report.markdown import block, code, table_row
+from traceguard.report import markdown
+from traceguard.report.markdown import block, code, document, fitting, short_block, table_row
 
 
 def render(gate: GateReport) -> str:
-    table = [table_row("Case", "Attempts", "Verdict", "Blocks"), "|---|---|---|---|"]
-    table += [
-        table_row(code(case.id), case.marks, case.status, "**yes**" if case.blocks else "no")
-        for case in gate.cases
-    ]
-    parts = [f"## TraceGuard {gate.heading()}", f"{gate.counts()}.", "\n".join(table), LEGEND]
+    whole = _whole(gate)
+    return whole if len(whole) <= markdown.LONGEST else _shortened(gate)
+
+
+def _whole(gate: GateReport) -> str:
+    parts = _opening(gate, map(_row, gate.cases))
     for case in filter(gate.is_at_fault, gate.cases):
-        parts += [f"### {code(case.id)}: {case.status}", _details(case)]
+        parts += [f"### {_title(case)}", block(_details(case))]
     if others := [case for case in gate.cases if not gate.is_at_fault(case)]:
         parts.append("<details><summary>The other cases</summary>")
         for case in others:
-            parts += [f"{code(case.id)}: {case.status}", _details(case)]
+            parts += [_title(case), block(_details(case))]
         parts.append("</details>")
-    if gate.untriggered_rules:
-        parts.append(f"Never put to the test: {', '.join(map(code, gate.untriggered_rules))}")
-    return "\n\n".join(parts) + "\n"
+    return document([*parts, *_untriggered(gate)])
 
 
-def _details(case: CaseReport) -> str:
-    return block([f"policy {case.policy_digest[:12]}", *case.detail_lines()])
+def _shortened(gate: GateReport) -> str:
+    """The cases at fault come first, and only they keep their details."""
+    cases = sorted(gate.cases, key=lambda case: (not case.blocks, not gate.is_at_fault(case)))
+    rows = fitting(map(_row, cases), markdown.ROOM // 2)
+    untriggered = fitting(_untriggered(gate), markdown.ROOM // 8)
+    at_fault = filter(gate.is_at_fault, cases)
+    details = fitting(
+        (f"### {_title(case)}\n\n{short_block(_details(case))}" for case in at_fault),
+        markdown.ROOM - len(document([*rows, *untriggered])),
+    )
+    lost = f"{counted(len(cases) - len(rows), 'row')} of the table"
+    lost += f", and the details of {counted(len(cases) - len(details), 'case')}"
+    if gate.untriggered_rules and not untriggered:
+        lost += f", and {counted(len(gate.untriggered_rules), 'rule')} never put to the test"
+    return document([*_opening(gate, rows), *details, *untriggered, markdown.left_out(lost)])
+
+
+def _opening(gate: GateReport, rows: Iterable[str]) -> list[str]:
+    table = [table_row("Case", "Attempts", "Verdict", "Blocks"), "|---|---|---|---|", *rows]
+    return [f"## TraceGuard {gate.heading()}", f"{gate.counts()}.", "\n".join(table), LEGEND]
+
+
+def _row(case: CaseReport) -> str:
+    return table_row(code(case.id), case.marks, case.status, "**yes**" if case.blocks else "no")
+
+
+def _title(case: CaseReport) -> str:
+    return f"{code(case.id)}: {case.status}"
+
+
+def _details(case: CaseReport) -> list[str]:
+    return [f"policy {case.policy_digest[:12]}", *case.detail_lines()]
+
+
+def _untriggered(gate: GateReport) -> list[str]:
+    rules = ", ".join(map(code, gate.untriggered_rules))
+    return [f"Never put to the test: {rules}"] if rules else []
