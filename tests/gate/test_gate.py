@@ -103,6 +103,7 @@ def test_mistyped_metadata_is_noted(suite):
     assert suite([run_of(case_id=7, attempt="1")] * 2)[1]["notes"] == [
         "ignored in metadata: field 'case_id' must be a non-empty string, not a number",
         "ignored in metadata: field 'attempt' must be an integer, not a string",
+        "attempts 1 and 2 are identical",
     ]
 
 

@@ -13,11 +13,13 @@ from traceguard.compiler.program import compile_file
 from traceguard.engine.index import Index
 from traceguard.gate.attempts import Job, judge_file
 from traceguard.gate.cases import Tried, group_by_case, judge_gate
+from traceguard.gate.globs import passed_over
 from traceguard.gate.reports import text
 from traceguard.gate.reports.document import GateReport
 from traceguard.gate.suite import Case, Suite, distinct_files, load_suite, parse_rate
-from traceguard.inputs import ReadAs, input_files
+from traceguard.inputs import ReadAs, file_of, input_files
 from traceguard.language.rules import Program
+from traceguard.trace.files import walk
 
 EXAMPLE = "traceguard gate --policy policy.yaml runs/ --format html --output gate.html"
 
@@ -41,12 +43,15 @@ def add_arguments(parser: Parser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     suite = _suite(options)
-    programs = {path: compile_file(path) for path in dict.fromkeys(c.policy for c in suite.cases)}
+    policies = dict.fromkeys(case.policy for case in suite.cases)
     traces = [trace for case in suite.cases for trace in case.traces]
-    output.protect_inputs(options.output, [*options.files, *programs, *traces])
+    output.protect_inputs(options.output, [*options.files, *policies, *map(file_of, traces)])
+    programs = {path: compile_file(path) for path in policies}
     cases = _attempt(suite, programs, jobs_for(traces, options.jobs))
     if options.policy is not None:
         cases = group_by_case(cases[0][1], options.policy)
+        for folder in filter(os.path.isdir, dict.fromkeys(options.files)):
+            _note_passed_over(cases, folder, suite.cases[0].read_as)
     if options.min_attempts:
         cases = [(case._replace(min_attempts=options.min_attempts), tries) for case, tries in cases]
     rate = suite.max_invalid_rate if options.max_invalid_rate is None else options.max_invalid_rate
@@ -75,6 +80,16 @@ def _attempt(suite: Suite, programs: dict[str, Program], processes: int) -> list
     attempts = map_files(partial(judge_file, indexes, suite.require_manifest), jobs, processes)
     by_job = dict(zip(jobs, attempts, strict=True))
     return [(case, [each for job in _jobs(case) for each in by_job[job]]) for case in suite.cases]
+
+
+def _note_passed_over(cases: list[Tried], folder: str, how: ReadAs) -> None:
+    """Once, on the first case that has a trace from the folder."""
+    if notes := passed_over(folder, list(walk(folder)), how.suffixes):
+        below = os.path.join(folder, "")
+        holds = (any(each.path.startswith(below) for each in tries) for _, tries in cases)
+        first = next((number for number, held in enumerate(holds) if held), 0)
+        case, tries = cases[first]
+        cases[first] = case._replace(notes=(*case.notes, *notes)), tries
 
 
 def _jobs(case: Case) -> list[Job]:

@@ -1,15 +1,20 @@
 """From attempts to the verdict on each case, and on the gate. No retry erases a failure."""
 
+import hashlib
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
-from traceguard.core.message import counted
-from traceguard.core.redaction import mask_rule_id, mask_text, shown, shown_rule
+from traceguard.core.message import counted, listed
+from traceguard.core.redaction import mask_path, mask_rule_id, mask_text, shown, shown_rule
 from traceguard.gate.attempts import Attempt
 from traceguard.gate.reports.document import CaseReport, GateReport, Verdict
 from traceguard.gate.suite import Case
+from traceguard.inputs import UNREADABLE
 from traceguard.language.rules import Program
 from traceguard.language.wire import digest
+from traceguard.trace.files import STANDARD_INPUT, open_binary
 from traceguard.trace.runs import run_label
 
 Tried = tuple[Case, Sequence[Attempt]]
@@ -25,7 +30,10 @@ def group_by_case(attempts: Iterable[Attempt], policy: str) -> list[Tried]:
             else (attempt.path, attempt.run or 0, True)
         )
         groups[key].append(attempt)
-    return [(Case(run_label(k[0], k[1] or None), policy, ()), groups[k]) for k in sorted(groups)]
+    return [
+        (Case(run_label(name, run or None), policy, (), named_by_path=by_path), tries)
+        for (name, run, by_path), tries in sorted(groups.items())
+    ]
 
 
 def judge_gate(
@@ -53,24 +61,59 @@ def _judge_case(
     verdicts = [report.verdict for report in reports]
     verdict = _verdict(verdicts, case.min_attempts)
     broken = frozenset(rule for attempt in attempts for rule in attempt.broken_rules)
-    notes = [f"no trace matches '{shown(pattern)}'" for pattern in case.empty_globs]
+    notes = list(case.notes)
     if verdict is Verdict.INVALID and case.expect is not verdict:
         passed = counted(verdicts.count(Verdict.PASSED), "attempt")
         notes.append(f"{passed} passed, and at least {case.min_attempts} must")
     notes += [*_rule_notes(case.expect_rules, broken), *_manifest_notes(attempts)]
     notes += dict.fromkeys(note for attempt in attempts for note in attempt.notes)
+    notes += _identical_notes(attempts)
     accepted = [case.expect] if case.expect else [Verdict.PASSED, Verdict.PASSED_AFTER_RETRY]
     blocks = verdict not in accepted or case.expect_rules not in (None, broken)
+    # Or deleting the traces of `expect: invalid` would be a way to pass it.
+    incomplete = case.expect is not None and _lacks_traces(attempts)
     return CaseReport(
-        mask_text(case.id),
+        mask_path(case.id) if case.named_by_path else mask_text(case.id),
         verdict,
-        blocks,
+        blocks or incomplete,
         case.expect,
         policy_digest,
         reports,
         tuple(notes),
         descriptions,
+        incomplete,
     )
+
+
+def _lacks_traces(attempts: Sequence[Attempt]) -> bool:
+    """Whether there is none, or one stands for a missing file or an unreadable folder."""
+    paths = (attempt.path for attempt in attempts)
+    return not attempts or any(os.path.isdir(path) or not os.path.exists(path) for path in paths)
+
+
+def _identical_notes(attempts: Sequence[Attempt]) -> Iterator[str]:
+    """A copy counts towards `min_attempts`, but is no second sample."""
+    paths = {attempt.path for attempt in attempts}
+    if len(paths) < 2:
+        return
+    digests = {path: _content_digest(path) for path in paths}
+    alike: dict[tuple[bytes, int | None], list[str]] = defaultdict(list)
+    for number, attempt in enumerate(attempts, 1):
+        if content := digests[attempt.path]:
+            alike[content, attempt.run].append(str(number))
+    for numbers in alike.values():
+        if len(numbers) > 1:
+            yield f"attempts {listed(numbers, 'and')} are identical"
+
+
+def _content_digest(path: str) -> bytes | None:
+    if path != STANDARD_INPUT and os.path.isfile(path):  # a pipe cannot be read again
+        with suppress(*UNREADABLE), open_binary(path) as stream:
+            content = hashlib.sha256()
+            while chunk := stream.read(64 * 1024):
+                content.update(chunk)
+            return content.digest()
+    return None
 
 
 def _verdict(verdicts: list[Verdict], min_attempts: int) -> Verdict:

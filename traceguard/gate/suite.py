@@ -1,7 +1,6 @@
 """The suite file: which policy holds for which traces, and how often to sample."""
 
 import contextlib
-import glob
 import os
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
@@ -9,12 +8,12 @@ from typing import NamedTuple, TypeVar
 from traceguard.compiler.diagnostics import ParseError
 from traceguard.compiler.reader import Fields, Reader, load, read_source
 from traceguard.compiler.tree import Scalar, YamlNode
-from traceguard.core.redaction import shown
+from traceguard.core.redaction import mask_path, printable, shown, shown_path
 from traceguard.core.spelling import did_you_mean
 from traceguard.core.values import distinct
+from traceguard.gate.globs import Finder, Found
 from traceguard.gate.reports.document import Verdict
 from traceguard.inputs import ReadAs, format_fault, without_referred
-from traceguard.trace.files import NoTraceFiles, trace_files
 
 T = TypeVar("T")
 _LOG_KEYS = ("from", "error_prefix", "allow_gaps")
@@ -31,10 +30,12 @@ class Case(NamedTuple):
     policy: str
     traces: tuple[str, ...]
     read_as: ReadAs = ReadAs()
-    empty_globs: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    """On how its traces were found. Safe to print."""
     min_attempts: int = 1
     expect: Verdict | None = None
     expect_rules: frozenset[str] | None = None
+    named_by_path: bool = False
 
 
 class Suite(NamedTuple):
@@ -68,7 +69,8 @@ class _SuiteReader:
     def __init__(self, reader: Reader, directory: str, flags: ReadAs) -> None:
         self._reader, self._directory, self._flags = reader, directory, flags
         self._ids: set[str] = set()
-        self._globbed: dict[tuple[str, str | None], list[str]] = {}
+        self._globbed: dict[tuple[str, str | None], Found] = {}
+        self._finder = Finder(directory)
 
     def suite(self, root: YamlNode) -> Suite:
         reader = self._reader
@@ -100,9 +102,9 @@ class _SuiteReader:
         return Case(
             id=self._id(name) if name else "",
             policy=self._policy(policy) if policy else "",
-            traces=distinct_files([path for paths in globs.values() for path in paths]),
+            traces=distinct_files([path for found in globs.values() for path in found.paths]),
             read_as=how,
-            empty_globs=tuple(pattern for pattern, paths in globs.items() if not paths),
+            notes=tuple(dict.fromkeys(note for found in globs.values() for note in found.notes)),
             min_attempts=_optional(fields, "min_attempts", self._count, 1),
             expect=_optional(fields, "expect", self._verdict, None),
             expect_rules=None if expect_rules is None else frozenset(expect_rules),
@@ -145,32 +147,25 @@ class _SuiteReader:
         path = os.path.join(self._directory, name.text)
         if not os.path.isfile(path):
             hint = "paths are relative to the suite file"
-            self._reader.error(name, f"there is no policy file '{shown(path)}'", hint)
+            self._reader.error(name, f"there is no policy file '{shown_path(path)}'", hint)
         return path
 
-    def _files(self, node: Scalar, how: ReadAs) -> list[str]:
+    def _files(self, node: Scalar, how: ReadAs) -> Found:
         key = (node.text, how.format)
         if key not in self._globbed:
             try:
-                self._globbed[key] = without_referred(self._expand(node.text, how), how)
+                self._globbed[key] = self._expand(node.text, how)
             except ValueError:  # NUL, or a lone surrogate
                 self._reader.error(node, "this cannot be a file's name")
-        return self._globbed.get(key, [])
+        return self._globbed.get(key, Found([], []))
 
-    def _expand(self, pattern: str, how: ReadAs) -> list[str]:
+    def _expand(self, pattern: str, how: ReadAs) -> Found:
         if b"\0" in os.fsencode(pattern):
             raise ValueError(pattern)
-        # A file's own name may hold [ or *, so it is tried as it stands first.
-        literal = os.path.lexists(os.path.join(self._directory, pattern))
-        root = self._directory or None
-        files = []
-        for name in (
-            [pattern] if literal else sorted(glob.glob(pattern, root_dir=root, recursive=True))
-        ):
-            with contextlib.suppress(NoTraceFiles):
-                path = os.path.join(self._directory, "./-" if name == "-" else name)
-                files += trace_files(path, how.suffixes)
-        return files
+        paths, notes = self._finder.find(pattern, how.suffixes)
+        if not paths:
+            notes.insert(0, f"no trace matches '{printable(mask_path(pattern))}'")
+        return Found(without_referred(paths, how), notes)
 
     def _strings(self, node: YamlNode, what: str) -> tuple[str, ...]:
         items = self._reader.items(node, what, may_be_empty=True)

@@ -51,6 +51,8 @@ class CaseReport(NamedTuple):
     """Safe to print."""
     descriptions: dict[str, str]
     """By rule id."""
+    lacks_traces: bool = False
+    """It has `expect`, but not the traces that would put that to the test."""
 
     @property
     def marks(self) -> str:
@@ -62,6 +64,8 @@ class CaseReport(NamedTuple):
             return self.verdict
         if self.expect is not self.verdict:
             return f"{self.verdict}, but expected {self.expect}"
+        if self.lacks_traces:
+            return f"{self.verdict}, but a trace is missing"
         return (
             f"{self.verdict}, but not by the expected rules"
             if self.blocks
