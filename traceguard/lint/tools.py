@@ -9,6 +9,8 @@ from traceguard.core.values import JSON_KINDS, Json, KeyPath, kind_of
 
 MAX_BYTES = 16 * 1024 * 1024
 _INPUT_KEYS = ("parameters", "input_schema", "inputSchema")
+_OUTPUT_KEYS = ("outputSchema", "output_schema")
+_REMOTE_TYPES = ("mcp", "mcp_toolset")
 _FORMS = (
     "a list of tools in OpenAI's, Anthropic's or MCP's form, or an object with one under 'tools'"
 )
@@ -32,11 +34,32 @@ class PathInfo(NamedTuple):
 
 class ToolList:
     def __init__(self, document: Json) -> None:
+        servers = document.get("mcp_servers") if isinstance(document, dict) else None
         for wrapper in ("result", "tools"):
             document = document.get(wrapper, document) if isinstance(document, dict) else document
+        if servers:
+            document = [*(document if isinstance(document, list) else ()), {"type": "mcp"}]
         if not isinstance(document, list) or not document:
             raise ToolListError(f"no tools found; expected {_FORMS}")
-        self.tools = dict(_tool(number, entry) for number, entry in enumerate(document, 1))
+        self.tools: dict[str, dict[str, Json]] = {}
+        self.is_open_ended = any(_type(entry) in _REMOTE_TYPES for entry in document)
+        """It points to a remote MCP server, whose tools it does not name."""
+        for number, entry in enumerate(document, 1):
+            if _type(entry) != "namespace":
+                self.tools.update([_tool(number, entry)])
+        for number, entry in enumerate(document, 1):
+            if _type(entry) == "namespace":
+                self._add_namespace(number, entry)
+
+    def _add_namespace(self, number: int, namespace: dict[str, Json]) -> None:
+        """A trace may name its tools with the namespace or without."""
+        prefix, members = _tool(number, namespace)[0], namespace.get("tools")
+        if not isinstance(members, list):
+            raise ToolListError(f"tool number {number} is a namespace without a list of 'tools'")
+        for name, schemas in (_tool(number, member) for member in members):
+            self.tools[f"{prefix}.{name}"] = schemas
+            # Of a name that two tools share, neither schema can be trusted.
+            self.tools[name] = schemas if self.tools.get(name, schemas) == schemas else {}
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "ToolList":
@@ -73,6 +96,14 @@ class ToolList:
         return PathInfo(True, frozenset().union(*kinds) if all(kinds) else frozenset())
 
 
+def _type(entry: Json) -> Json:
+    return entry.get("type") if isinstance(entry, dict) else None
+
+
+def _first(entry: dict[str, Json], keys: tuple[str, ...]) -> Json:
+    return next((entry[key] for key in keys if entry.get(key) is not None), None)
+
+
 def _tool(number: int, entry: Json) -> tuple[str, dict[str, Json]]:
     if isinstance(entry, dict):
         kind = entry.get("type")
@@ -81,8 +112,8 @@ def _tool(number: int, entry: Json) -> tuple[str, dict[str, Json]]:
         # A provider's built-in tool has a type and no name.
         name = entry.get("name", None if entry.get("type") == "function" else entry.get("type"))
         if isinstance(name, str) and name:
-            arguments = next((entry[key] for key in _INPUT_KEYS if key in entry), None)
-            return name, {"arguments": arguments, "output": entry.get("outputSchema")}
+            arguments, output = _first(entry, _INPUT_KEYS), _first(entry, _OUTPUT_KEYS)
+            return name, {"arguments": arguments, "output": output}
     raise ToolListError(f"tool number {number} has no name; expected {_FORMS}")
 
 
@@ -93,6 +124,8 @@ def _alternatives(schemas: list[Json], root: Json) -> Iterator[dict[str, Json]]:
         schema = pending.pop()
         if not isinstance(schema, dict):
             yield {}
+        elif schema.get("not") == {}:
+            continue  # no value fits: it is how zod writes the absence of an optional one
         elif id(schema) not in seen:
             seen.add(id(schema))
             unions = (schema.get(word) for word in ("anyOf", "oneOf", "allOf"))
@@ -107,6 +140,8 @@ def _referenced(reference: Json, schema: Json) -> Json:
     if not isinstance(reference, str) or not reference.startswith("#"):
         return None
     for key in reference.split("/")[1:]:
+        if isinstance(schema, list):  # zod refers to a schema where it first stood, even in anyOf
+            schema = {str(index): part for index, part in enumerate(schema)}
         schema = schema.get(key) if isinstance(schema, dict) else None
     return schema
 

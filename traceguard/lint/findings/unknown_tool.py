@@ -18,9 +18,9 @@ def flags(policy: LintedPolicy) -> Iterator[Flag]:
 
 
 def _doubt(policy: LintedPolicy, name: str) -> tuple[str, str] | None:
-    if policy.tools:
-        if name in policy.tools.tools:
-            return None
+    if policy.tools and name in policy.tools.tools:
+        return None
+    if policy.tools and not policy.tools.is_open_ended:
         hint = did_you_mean(name, policy.tools.tools)
         return "is not in the tool list", hint or "a name that no tool has can never match"
     # Clean traces never call a forbidden tool, so mere absence is no finding.
