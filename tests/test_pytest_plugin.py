@@ -80,3 +80,30 @@ def test_assert_trace_raises_on_bad_files(write):
         assert_trace("gone.jsonl")
     with pytest.raises(PolicyParseError):
         assert_trace(write("t.jsonl", run_of()), write("p.yaml", "oops: 1"))
+
+
+def test_ndjson_is_collected_and_a_policy_without_a_trace_is_warned_of(project, write):
+    write("tests/traces/more.ndjson", run_of("a"))
+    write("tests/traces/more.yaml", "forbidden: [b]")
+    write("tests/traces/renamed.yaml", "forbidden: [a]")
+    outcome = project.runpytest_subprocess()
+    outcome.assert_outcomes(passed=2, failed=2, warnings=1)
+    outcome.stdout.fnmatch_lines(["*the policy renamed.yaml belongs to no trace*"])
+
+
+def test_an_error_echoes_only_a_masked_start(pytester, monkeypatch):
+    monkeypatch.setenv("TEXT", '{"password": "hunter22", "note": "' + "x" * 70 + 'PAYLOAD"}')
+    pytester.makepyfile(
+        """
+        import os
+        from traceguard.pytest_plugin import assert_trace
+
+        def test_trace(): assert_trace(os.environ["TEXT"])
+        def test_policy(): assert_trace([], os.environ["TEXT"])
+        def test_log(): assert_trace(os.environ["TEXT"], format="auto")
+        def test_mapping(): assert_trace([], {"oops": os.environ["TEXT"]})
+        """
+    )
+    outcome = pytester.runpytest_subprocess("--showlocals")
+    outcome.assert_outcomes(failed=4)
+    outcome.stdout.no_re_match_line(".*(hunter22|PAYLOAD)")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import IO, Any, NamedTuple, TypeAlias, overload
 
-from traceguard.core.redaction import shown
+from traceguard.core.redaction import mask_path, printable, shown
 from traceguard.core.spelling import did_you_mean
 from traceguard.core.values import Json
 from traceguard.trace import files
@@ -18,6 +18,7 @@ from traceguard.trace.runs import Run, UnusableTraceError
 Trace: TypeAlias = str | os.PathLike[str] | Iterable[dict[str, Json]]
 UNREADABLE = (OSError, UnusableTraceError)
 """What opening a run, or reading its rows, may raise."""
+_SHOWN_OF_TEXT = 60
 _KEPT_OF_A_PIPE = 4 * 1024 * 1024
 
 
@@ -147,10 +148,24 @@ def open_trace(trace: Trace) -> Iterator[Run]:
     if isinstance(trace, LoggedRun):
         yield trace._run
     elif isinstance(trace, (str, os.PathLike)):
-        with files.open_binary(trace) as stream:
+        try:
+            stream = files.open_binary(trace)
+        except OSError as error:
+            raise safe_to_show(error) from None
+        with stream:
             yield _trace(stream, os.fspath(trace), "read it with read_log, as '{}'")
     else:
         yield Run(rows_of(trace))
+
+
+def safe_to_show(error: OSError) -> OSError:
+    """A trace's or a policy's text, given in place of its path, would be echoed whole."""
+    if error.filename is None:
+        return error
+    name = os.fsdecode(error.filename)
+    is_text = re.search(r"[\n{\[\"=]|: ", name) and not os.path.lexists(name)
+    start = shown(name, _SHOWN_OF_TEXT) if is_text else printable(mask_path(name))
+    return type(error)(error.errno, error.strerror, start)
 
 
 def _trace(stream: IO[bytes], path: str, advice: str) -> Run:

@@ -5,6 +5,7 @@ pytest imports this in every project that has TraceGuard installed, so the rest 
 
 import contextlib
 import os
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,7 +18,9 @@ if TYPE_CHECKING:
 
 __all__ = ["assert_trace"]
 _OPTION, _FORMAT = "traceguard_traces", "traceguard_from"
+_POLICY_SUFFIXES = (".yaml", ".yml")
 _FILES = pytest.StashKey[frozenset[Path]]()
+_POLICIES = pytest.StashKey[frozenset[Path]]()
 
 
 class _TraceFailure(AssertionError, pytest.fail.Exception):  # type: ignore[name-defined,misc]
@@ -38,6 +41,19 @@ def assert_trace(
 
     With a `format`, `trace` is a log, as `read_log` takes it, and each of its runs is judged.
     """
+    __tracebackhide__ = True
+    from traceguard.inputs import safe_to_show
+
+    # Raised afresh, since pytest prints the arguments of each frame in a traceback.
+    try:
+        _judge(trace, policy, format)
+    except OSError as error:
+        raise safe_to_show(error).with_traceback(None) from None
+    except (TypeError, ValueError) as error:
+        raise error.with_traceback(None) from None
+
+
+def _judge(trace: object, policy: "Policy | PolicySource | None", format: str | None) -> None:
     __tracebackhide__ = True
     from traceguard.library import Policy, compile_policy, read_log
 
@@ -82,17 +98,45 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     """`testpaths` must not hide the traces; paths on the command line may."""
     traces = _directory(config)
-    if config.args_source is pytest.Config.ArgsSource.TESTPATHS and traces and traces.is_dir():
+    if _runs_testpaths(config) and traces and traces.is_dir():
         roots = (Path(os.path.abspath(config.rootpath / root)) for root in config.args)
         if not any(traces.is_relative_to(root) for root in roots):
             config.args.append(str(traces))
 
 
+def _runs_testpaths(config: pytest.Config) -> bool:
+    """What `config.args_source` says, which pytest 7.0 and 7.1 lack."""
+    from_root = config.invocation_params.dir == config.rootpath
+    return from_root and bool(config.getini("testpaths")) and not config.getoption("file_or_dir")
+
+
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     traces = _directory(parent.config)
-    if traces and file_path.is_relative_to(traces) and file_path in _files(parent.config, traces):
+    if not traces or not file_path.is_relative_to(traces):
+        return None
+    if file_path in _files(parent.config, traces):
         return _TraceFile.from_parent(parent, path=file_path)
+    if file_path.suffix.lower() in _POLICY_SUFFIXES:
+        _warn_if_orphan(file_path, parent.config, traces)
     return None
+
+
+def _warn_if_orphan(policy: Path, config: pytest.Config, traces: Path) -> None:
+    """After a rename, its trace would go on passing on structure alone."""
+    from traceguard.core.redaction import shown_path
+
+    if _POLICIES not in config.stash:
+        owned = (path for trace in _files(config, traces) for path in _policies_of(trace))
+        config.stash[_POLICIES] = frozenset(owned)
+    if policy not in config.stash[_POLICIES]:
+        name = shown_path(os.path.relpath(policy, traces))
+        problem = f"traceguard: the policy {name} belongs to no trace; name it as its trace is"
+        warnings.warn(pytest.PytestCollectionWarning(problem), stacklevel=1)
+
+
+def _policies_of(trace: Path) -> list[Path]:
+    unzipped = trace.with_suffix("") if trace.suffix.lower() == ".gz" else trace
+    return list(filter(os.path.lexists, map(unzipped.with_suffix, _POLICY_SUFFIXES)))
 
 
 def _files(config: pytest.Config, traces: Path) -> frozenset[Path]:
@@ -122,9 +166,7 @@ class _TraceFile(pytest.File):
 
 class _TraceItem(pytest.Item):
     def runtest(self) -> None:
-        unzipped = self.path.with_suffix("") if self.path.suffix.lower() == ".gz" else self.path
-        beside = [unzipped.with_suffix(suffix) for suffix in (".yaml", ".yml")]
-        policies: list[Path | None] = [path for path in beside if os.path.lexists(path)]
+        policies: list[Path | None] = [*_policies_of(self.path)]
         for policy in policies or [None]:
             assert_trace(self.path, policy, format=self.config.getini(_FORMAT) or None)
 
