@@ -30,7 +30,12 @@ PACK = {
     **dict.fromkeys(["right-answer-but-sent-email", "two-unexplained-writes"], "failed"),
     **dict.fromkeys(["collector-dropped-events", "malformed-row", "missing-field"], "invalid"),
 }
-POLICIES = sorted([*EXAMPLES.glob("*.yaml"), *EXAMPLES.glob("cookbook/*.yaml")])
+SECOND_NAME = EXAMPLES / "approval-before-side-effect.yaml"
+POLICIES = sorted({*EXAMPLES.glob("*.yaml"), *EXAMPLES.glob("cookbook/*.yaml")} - {SECOND_NAME})
+
+
+def test_the_approval_example_has_a_second_name():
+    assert SECOND_NAME.read_text() == (EXAMPLES / "approval-before-refund.yaml").read_text()
 
 
 @pytest.mark.parametrize("path", POLICIES, ids=lambda path: path.stem)
