@@ -231,7 +231,11 @@ def event(rng, seq):
         made |= maybe(rng, 0.95, call_id=["1", "2"], name=[*TOOLS * 6, 5], arguments=[payload(rng)])
     if kind == "tool_result":
         made |= maybe(rng, 0.8, output=[payload(rng)], side_effect=[True, False, False, 1])
-        made |= maybe(rng, 0.3, is_error=[True, False, 1], outcome=["denied", "failed", None])
+        made |= maybe(
+            rng, 0.3, is_error=[True, False, 1], outcome=["denied", "failed", "succeeded", None]
+        )
+        made |= maybe(rng, 0.04, isError=[True, False], error=["x", ""], status=["ok", "error"])
+    made |= maybe(rng, 0.05, input=[{"k": 1}, None])
     return made | maybe(rng, 0.9, content=TEXTS, to=["p", "q"], metadata=[{"agent": "p"}])
 
 

@@ -70,17 +70,41 @@ def views(trace):
             k: v for k, v in event.items() if k in ENVELOPE + own and (v is not None or k in NEEDED)
         }
         starts = [e for e in trace[:line] if e.get("type") == "run_start"]
+        own_agent = "agent" in fields
         if starts and (agent := (starts[0].get("metadata") or {}).get("agent")) is not None:
             fields.setdefault("agent", agent)
         call = None
+        if event.get("type") in ("tool_call", "tool_result"):
+            fields |= doubted_call_fields(event)
         if event.get("type") == "tool_result":
             fields.setdefault("outcome", "failed" if event.get("is_error") is True else "succeeded")
+            fields |= {"outcome": UNSURE} if doubts_outcome(event) else {}
             if (call := oldest_unanswered(events, event.get("call_id"))) is not None:
-                carried = ("name", "arguments")
+                carried = ("name", "arguments", *(() if own_agent else ("agent",)))
                 fields = {k: v for k, v in fields.items() if k not in carried}
                 fields |= {k: v for k, v in events[call]["fields"].items() if k in carried}
+            elif fields["name"] is UNSURE:
+                fields["arguments"] = UNSURE
         events.append({"line": line, "fields": fields, "call": call})
     return events
+
+
+def doubted_call_fields(event):
+    doubted = {} if isinstance(event.get("name"), str) and event["name"] else {"name": UNSURE}
+    elsewhere = any(event.get(k) is not None for k in ("input", "args", "parameters", "params"))
+    return doubted | ({"arguments": UNSURE} if elsewhere and event.get("arguments") is None else {})
+
+
+def doubts_outcome(event):
+    flag, outcome = event.get("is_error"), event.get("outcome")
+    if flag is not None:
+        return not isinstance(flag, bool) or (flag and outcome == "succeeded")
+    return outcome is None and (
+        event.get("isError") is True
+        or bool(event.get("error"))
+        or event.get("success") is False
+        or event.get("status") in ("error", "failed")
+    )
 
 
 def oldest_unanswered(events, call_id):
@@ -113,7 +137,7 @@ def look(fields, path):
     if root == "arguments" and value is not ABSENT and not isinstance(value, dict):
         return UNSURE
     for key in keys:
-        if root == "output" and isinstance(value, str) and value[:1] == "{":
+        if value is UNSURE or (isinstance(value, str) and value.strip()[:1] == "{"):
             return UNSURE
         value = value.get(key, ABSENT) if isinstance(value, dict) else ABSENT
     return value
@@ -173,7 +197,7 @@ def matches(selector, fields):
                 condition(f"{key}.{p} == {json.dumps(v)}", fields) for p, v in wanted.items()
             ]
         elif (key == "side_effect" and not isinstance(fields.get(key), bool)) or (
-            key == "outcome" and key not in fields
+            fields.get(key, UNSURE if key == "outcome" else None) is UNSURE
         ):
             answers.append(UNSURE)
         else:
@@ -293,6 +317,12 @@ def contract(policy, events, find):
     def calls(name):
         return list(find({"name": name}, [], events)[0])
 
+    ids = [
+        f"{key}:{n}" for key in ("required", "forbidden", "max_calls") for n in policy.get(key, [])
+    ]
+    ids += [f"before:{a}:{b}" for a, b in policy.get("before", [])]
+    for at in find({"name": "any tool"}, [], events)[1] if ids else []:
+        yield from ((rule, "UNDECIDED", at, [(at, "undecided")]) for rule in ids)
     for name in policy.get("required", []):
         if not calls(name):
             yield f"required:{name}", "REQUIRED", len(events) - 1, []
@@ -302,7 +332,7 @@ def contract(policy, events, find):
         )
     for at in find({"type": "tool_call"}, [], events)[0] if "allowed" in policy else []:
         name = events[at]["fields"].get("name", ABSENT)
-        if name is ABSENT and policy["allowed"]:
+        if name is UNSURE and policy["allowed"]:
             yield "allowed", "UNDECIDED", at, [(at, "undecided")]
         elif name not in policy["allowed"]:
             yield "allowed", "FORBIDDEN", at, [(at, "forbidden")]

@@ -2,6 +2,7 @@
 
 import io
 import os
+import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, TypeAlias
@@ -31,13 +32,18 @@ class Policy:
 
     _index: Index = field(eq=lambda index: index.program)
 
-    def evaluate(self, trace: Trace) -> list[Violation]:
+    def evaluate(self, trace: Trace, *, strict: bool = False) -> list[Violation]:
         """The violations in a trace file, or in an iterable of event dicts.
 
+        `strict` adds those of `check_trace`; without it, what was skipped gives a warning.
         Raises OSError if the file is unreadable, and ValueError if there is no event to check.
         """
         with open_trace(trace) as run:
-            return evaluate(self._index, EventStream(run))
+            stream = EventStream(run, strict, payloads=True)
+            violations = evaluate(self._index, stream)
+        for note in () if strict else stream.notes():
+            warnings.warn(f"{note}; pass strict=True to fail on it", stacklevel=2)
+        return violations
 
     def to_ir(self) -> dict[str, Any]:
         """What `traceguard compile` prints, as JSON-ready data."""
@@ -82,8 +88,13 @@ def lint_policy(
         with open_trace(trace) as run:
             observations.add(run)
     if isinstance(tools, (str, os.PathLike)):
-        return lint_program(program, ToolList.read(tools), observations, ignore)
-    return lint_program(program, None if tools is None else ToolList(tools), observations, ignore)
+        tool_list: ToolList | None = ToolList.read(tools)
+    else:
+        tool_list = None if tools is None else ToolList(tools)
+    findings, notes = lint_program(program, tool_list, observations, ignore)
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    return findings
 
 
 def diff_policies(old: Policy | PolicySource, new: Policy | PolicySource) -> PolicyDiff:

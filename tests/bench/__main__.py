@@ -11,7 +11,7 @@ from pathlib import Path
 from tests.bench.logs import DOCUMENTS, LINE_BASED, write_log
 from tests.bench.processes import WrongExit, measure, ratio
 from tests.bench.rivals import CHECKERS
-from tests.bench.workloads import run, write_policy, write_trace
+from tests.bench.workloads import run, write_chain, write_policy, write_trace
 
 FLOOR = [
     sys.executable,
@@ -66,6 +66,9 @@ def analysis_figures(folder, rounds):
     yield "lint, 100 rules / compile", ratio(["traceguard", "lint", old], compiling, rounds).time
     diff = ratio(["traceguard", "diff", old, new], compiling, rounds, exits=(1,))
     yield "one-rule diff, 100 rules / compile", diff.time
+    chain = write_chain(folder / "chain.yaml", 300)
+    linting, compiling = (["traceguard", command, chain] for command in ("lint", "compile"))
+    yield "lint, a chain of 300 rules / compile", ratio(linting, compiling, min(rounds, 5)).time
 
 
 def checker_lines(folder, size, rounds):

@@ -71,3 +71,11 @@ def write_policy(path, size, edited=False):
         rules[2]["max_count"]["max"] = 1
     path.write_text(yaml.safe_dump({"rules": rules}), "utf-8")
     return path
+
+
+def write_chain(path, size):
+    """Each tool needs the one before it, and the last is required: the prover's worst case."""
+    steps = ({"earlier": {"name": f"t{n}"}, "later": {"name": f"t{n + 1}"}} for n in range(size))
+    rules = [{"id": f"r{n}", "before": step} for n, step in enumerate(steps)]
+    path.write_text(yaml.safe_dump({"required": [f"t{size}"], "rules": rules}), "utf-8")
+    return path

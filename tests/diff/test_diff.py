@@ -94,3 +94,18 @@ def test_saved_witnesses_break_one_policy_and_pass_the_other(diff):
         "w002-loosened-approval.jsonl": [["approval"], []],
         "w003-tightened-forbidden_delete.jsonl": [[], ["forbidden:delete"]],
     }
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("{side_effect: true}", "{type: tool_result, where: side_effect == true}"),
+        ("{name: a, where: len(arguments.k) >= 0}", "{name: a, where: len(arguments.k) > 0}"),
+    ],
+)
+def test_dropping_a_demand_for_evidence_loosens(old, new):
+    old, new = (f"rules: [{{id: r, max_count: {{max: 0, match: {each}}}}}]" for each in (old, new))
+    (change,) = diff_policies(old, new).changes
+    assert change.change == "loosened"
+    assert compile_policy(old).evaluate(change.witness)
+    assert not compile_policy(new).evaluate(change.witness)

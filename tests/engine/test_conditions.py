@@ -63,7 +63,7 @@ def test_condition(test):
         ("len(arguments.n) != 1", holding(1), False),
         ("arguments.k missing", holding(None), False),
         ("arguments.k missing", call("a"), True),
-        ("arguments.k.k missing", holding('{"k": 1}'), True),
+        ("arguments.k.k missing", holding('{"k": 1}'), None),
         ("arguments.k missing", call("a", arguments=[1]), None),
         ("output.k missing", result("a", output="text"), True),
         ("output.k.k missing", result("a", output={"k": '{"k": 1}'}), None),

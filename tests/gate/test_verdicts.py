@@ -1,10 +1,11 @@
 """What the gate makes of each kind of violation, in a sound trace and in a damaged one."""
 
+import gzip
 import json
 
 import pytest
 
-from tests.builders import END, START, call, jsonl, result, run_of
+from tests.builders import END, START, call, jsonl, result, run_of, user
 
 
 def rule(body):
@@ -64,10 +65,42 @@ def test_any_breach_fails_a_sound_trace(gate, name):
 
 @pytest.mark.parametrize("damage", DAMAGE)
 @pytest.mark.parametrize("name", [*FORBIDDEN_ACTS, *OMISSIONS])
-def test_only_a_forbidden_act_fails_a_damaged_trace(gate, name, damage):
+def test_a_breach_stands_if_the_damage_cannot_explain_it(gate, name, damage):
     trace, top = DAMAGE[damage]
     outcome = gate((FORBIDDEN_ACTS | OMISSIONS)[name], trace, top=top)
-    assert verdict(outcome) == (1, "failed" if name in FORBIDDEN_ACTS else "invalid")
+    stands = name in FORBIDDEN_ACTS or (
+        damage == "cut-short" and name in ("before", "within", "order")
+    )
+    assert verdict(outcome) == (1, "failed" if stands else "invalid")
+
+
+BUDGET = rule("reset: {name: c}, max_count: {match: {name: [a, b]}, max: 1}")
+WINDOW = rule("within_events: {start: {name: a}, end: {name: c}, window: 2}")
+CUT_OFF = rule("reset: {name: b}, after: {earlier: {name: a}, later: {name: c}}")
+
+
+@pytest.mark.parametrize(
+    ("policy", "items", "expected"),
+    [
+        (BUDGET, [*BODY[:2], "lost", *BODY[2:], END], "invalid"),
+        (BUDGET, [*BODY, "lost", END], "failed"),
+        (OMISSIONS["before"], [call("b"), END], "failed"),
+        (OMISSIONS["before"], [call("a"), *BODY[2:], END], "invalid"),
+        (WINDOW, BODY[:2], "invalid"),
+        (WINDOW, BODY[:3], "failed"),
+        (CUT_OFF, BODY, "failed"),
+        ("before: [[b, a]]", [*BODY[:2], "lost", *BODY[2:], END], "invalid"),
+    ],
+    ids=range(8),
+)
+def test_what_was_certain_before_the_damage_stands(gate, policy, items, expected):
+    assert verdict(gate(policy, jsonl(START, *items))) == (1, expected)
+
+
+def test_a_breach_stands_before_the_end_of_a_cut_off_gzip(write, cli):
+    rest = [user(str(n * 7919 % 10007)) for n in range(20_000)]
+    write("t.jsonl.gz", gzip.compress(jsonl(START, *BODY, *rest).encode())[:-100])
+    assert " failed (blocks)" in cli("gate", "--policy", write("p.yaml", NEVER), "t.jsonl.gz").out
 
 
 def test_an_advisory_act_does_not_fail_a_damaged_trace(gate):

@@ -1,11 +1,14 @@
 """What happens to a predicate or a condition that says less about itself than the others do."""
 
+from typing import Any
+
 import pytest
 from attrs import frozen
 
 from tests.builders import call, events
 from traceguard import Policy, diff_policies, lint_policy
 from traceguard.engine.index import Index
+from traceguard.language.conditions import base
 from traceguard.language.conditions.one_of import OneOf
 from traceguard.language.conditions.text import Text
 from traceguard.language.predicates.base import Predicate
@@ -15,6 +18,7 @@ from traceguard.language.predicates.monitor import Breach, Monitor
 from traceguard.language.registry import complete
 from traceguard.language.rules import Program, Rule
 from traceguard.language.selectors import Selector
+from traceguard.prover.dominance import covers
 
 
 class _AtLeast(Monitor):
@@ -75,6 +79,28 @@ def test_a_missing_piece_fails_on_import():
 
     with pytest.raises(TypeError, match="lacks macth"):
         complete(Misnamed, Predicate)
+
+
+def test_a_field_that_takes_any_value_must_compare_as_json():
+    @frozen
+    class Loose(Text):
+        tag = "loose"
+        extra: Any = None
+
+    with pytest.raises(TypeError, match="eq=json_key on 'extra'"):
+        complete(Loose, base.Test)
+
+
+def test_a_subclass_with_a_machine_inherits_no_shortcut():
+    @frozen
+    class Exactly(MaxCount):
+        tag, machine_type = "exactly", MaxCount.machine_type
+
+    assert not covers(Rule("new", MaxCount(A, 2)), Rule("old", Exactly(A, 2)))
+
+
+def test_a_rule_that_fails_unmatched_takes_no_scope():
+    assert (AtLeast(A, 1).is_scopable, MaxCount(A, 1).is_scopable) == (False, True)
 
 
 def test_a_rule_that_no_event_matches_is_still_closed():

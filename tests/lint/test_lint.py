@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.bench.workloads import write_chain
 from tests.builders import START, call, events, jsonl, result
 from traceguard import lint_policy
 
@@ -160,3 +161,15 @@ def test_a_broken_policy_does_not_stop_the_others(write, cli):
     assert code == 2
     assert out.startswith("b.yaml:1:10: W_VACUOUS_ORDER ")
     assert err.startswith("traceguard: a.yaml: E_POLICY_PARSE line=1 ")
+
+
+def test_a_hard_policy_ends_and_says_what_is_unproved(tmp_path, cli):
+    code, out, err = cli("lint", write_chain(tmp_path / "chain.yaml", 40))
+    assert (code, out) == (0, "")
+    assert "left W_CONTRADICTION unproved either way for 41 rules" in err
+
+
+def test_a_rule_that_demands_more_evidence_is_not_redundant():
+    loose = {"id": "r", "max_count": {"max": 0, "match": {"where": "side_effect == true"}}}
+    findings = lint_policy({"rules": [loose], "allow_side_effects": False})
+    assert "allow_side_effects" not in [finding.rule for finding in findings]

@@ -1,5 +1,6 @@
 """Every witness replays in the reference evaluator, and brute force contradicts no proof."""
 
+import copy
 import os
 import random
 import re
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 from tests import generators, reference
 from tests.builders import END, START, call, events, final, result, user
 from tests.prover.brute_force import ShortTraces, candidates
-from traceguard import check_trace, diff_policies, lint_policy
+from traceguard import check_trace, compile_policy, diff_policies, lint_policy
 
 ROUNDS = 3000 if os.environ.get("HYPOTHESIS_PROFILE") == "long" else 150
 POLICIES = {
@@ -20,6 +21,84 @@ POLICIES = {
     "scoped": generators.scoped_policy,
     "any": generators.policy,
 }
+
+
+FILLS = [
+    *generators.VALUES[:-1],
+    *generators.TEXTS,
+    0,
+    1.25,
+    3,
+    False,
+    "A",
+    "B",
+    "",
+    "z",
+    [],
+    [1, 2],
+]
+
+
+def first_gap(found):
+    return next((v for v in found if v.code == "E_POLICY_UNDECIDED"), None)
+
+
+def filled(trace, gap, value):
+    path = re.search(r"cannot judge [^:]*: ([\w.]+) ", gap.message)[1].split(".")
+    trace = copy.deepcopy(trace)
+    holder = trace[gap.line - 1]
+    if holder.get("type") == "tool_result" and path[0] == "arguments" and "name" not in holder:
+        holder = next(e for e in trace if e.get("call_id") == holder["call_id"])
+    for key in path[:-1]:
+        holder[key] = holder[key] if isinstance(holder.get(key), dict) else {}
+        holder = holder[key]
+    holder[path[-1]] = value
+    return trace
+
+
+def breaks_once_filled(policy, trace, values, rule=None):
+    """Whether it does with one value in the first gap, and one in all the others."""
+    for first in values:
+        for other in values:
+            attempt, found, fills = trace, policy.evaluate(trace), 0
+            while (gap := first_gap(found)) and fills < 5:
+                attempt = filled(attempt, gap, other if fills else first)
+                found, fills = policy.evaluate(attempt), fills + 1
+            if any(v.code != "E_POLICY_UNDECIDED" and rule in (None, v.rule) for v in found):
+                return True
+            if not fills:
+                return False
+            if fills == 1:
+                break
+    return False
+
+
+def gap_policy(rng):
+    def selector():
+        conditions = [generators.condition(rng, "arguments.k") for _ in range(rng.randint(0, 2))]
+        return {"name": rng.choice("ab")} | ({"where": conditions} if conditions else {})
+
+    kind = rng.choice(["max_count", "max_count", "before", "never_after", "after"])
+    body = {role: selector() for role in reference.ROLES[kind]}
+    body |= {"max": rng.randint(0, 1)} if kind == "max_count" else {}
+    return {"rules": [{"id": "r", kind: body, **generators.maybe(rng, 0.2, per=["arguments.k"])}]}
+
+
+def test_no_value_in_a_gap_contradicts_a_policy_proved_kept():
+    rng, proofs, with_gaps = random.Random(7), 0, 0
+    held = [{}, *({"k": value} for value in (1, 2, "x", None))]
+    letters = [call(name, arguments=arguments) for name in "ab" for arguments in held]
+    traces = [events(*word) for size in (1, 2) for word in product(letters, repeat=size)]
+    for _ in range(3 * ROUNDS):
+        sources = gap_policy(rng), gap_policy(rng)
+        old, new = map(compile_policy, sources)
+        if diff_policies(old, new).ok:
+            proofs += 1
+            for trace in (trace for trace in traces if not new.evaluate(trace)):
+                with_gaps += bool(old.evaluate(trace))
+                assert not breaks_once_filled(old, trace, [0, 2, "x", "y"]), (*sources, trace)
+    assert proofs > ROUNDS // 5
+    assert with_gaps
 
 
 def assert_witnesses_replay(old, new, diff):
@@ -30,7 +109,9 @@ def assert_witnesses_replay(old, new, diff):
                 v[1] for v in reference.evaluate(breaks, change.witness) if v[2] == change.rule
             }
             assert codes, (old, new, change.witness)
-            assert "E_POLICY_UNDECIDED" not in codes
+            if "E_POLICY_UNDECIDED" in codes:
+                policy = compile_policy(breaks)
+                assert breaks_once_filled(policy, change.witness, FILLS, change.rule), (old, new)
             assert reference.evaluate(passes, change.witness) == [], (old, new, change.witness)
 
 

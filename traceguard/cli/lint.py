@@ -52,8 +52,13 @@ def run(options: argparse.Namespace) -> int:
             output.complain(*output.describe_failure(error))
             errors.append(f"{shown_path(path)} could not be linted")
         else:
-            findings += lint_program(program, tools, _observe(program, traces, how), options.ignore)
-    if len(errors) < len(options.policies):
+            observations = _observe(program, traces, how)
+            found, notes = lint_program(program, tools, observations, options.ignore)
+            findings += found
+            note_on(path, notes)
+    # Only SARIF can say that a policy was not linted; another report would look clean.
+    is_misleading = errors and not findings and options.output and options.format != "sarif"
+    if len(errors) < len(options.policies) and not is_misleading:
         output.emit(FORMATS[options.format](findings, errors), options.output)
     return output.ERROR if errors else output.FOUND if findings else output.CLEAN
 

@@ -114,9 +114,12 @@ def _written(
     kind: type[Test], path: ParsedPath, operator: Any, literal: _Literal, negated: bool = False
 ) -> Condition:
     try:
-        return path, kind.written(path.keys, operator.value, literal.value, negated)
+        test = kind.written(path.keys, operator.value, literal.value, negated)
+        if negated and test == kind.written(path.keys, operator.value, literal.value, False):
+            raise BadOperand(f"'{operator}' cannot be negated")
     except BadOperand as fault:
         raise literal.refuse(*fault.args) from None
+    return path, test
 
 
 def _nested(value: Json, children: list[_Literal], opening: Any, closing: Any) -> _Literal:

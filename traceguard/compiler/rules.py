@@ -55,7 +55,7 @@ class RuleReader:
         if predicate is None:
             return None
         for key in ("per", "reset"):
-            if key in fields and not predicate.takes_scope:
+            if key in fields and not predicate.is_scopable:
                 reader.error(fields[key].key, f"'{predicate.tag}' takes neither 'per' nor 'reset'")
         description = note.text if note else None
         span = reader.span(fields.node)

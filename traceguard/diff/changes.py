@@ -8,10 +8,13 @@ from traceguard.diff.report import Change, PolicyDiff
 from traceguard.engine.evaluation import evaluate
 from traceguard.engine.index import Index
 from traceguard.language.rules import Program, Rule
+from traceguard.prover.budget import Budget
 from traceguard.prover.replay import Events, stream_of
 from traceguard.prover.search import Proof, Search, Unknown, blocking_index
 from traceguard.report.document import Evidence
 
+_STEPS = 5_000_000
+"""More than lint gets, since here an unknown answer fails the command."""
 _ORDER = ("loosened", "unknown", "tightened")
 
 
@@ -23,14 +26,17 @@ def diff_programs(old: Program, new: Program) -> PolicyDiff:
 def _lost(mine: Program, other: Program, of_old: bool) -> Iterator[Change]:
     """The rules of `mine` that `other` is not proved to keep."""
     index, by_id = blocking_index(other), {rule.id: rule for rule in other.rules}
+    budget = Budget(_STEPS)
     meanings = {_meaning(rule) for rule in index.program.rules}
     for rule in mine.rules:
         if rule.advisory or _meaning(rule) in meanings:
             continue
-        twin, search = by_id.get(rule.id), Search(index, rule)
+        twin, search = by_id.get(rule.id), Search(index, rule, budget)
         answer = search.find([twin] if twin and not twin.advisory else [])
         if isinstance(answer, Proof):
             continue
+        if isinstance(answer, Unknown):
+            answer = search.find_with_gaps() or answer
         name = mask_rule_id(rule.id)
         summary = edit_summary(rule.id, *((rule, twin) if of_old else (twin, rule)))
         if isinstance(answer, Unknown):

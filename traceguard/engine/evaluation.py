@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import NamedTuple, TypeAlias
 
 from traceguard.core.violation import Violation
-from traceguard.engine.index import Index, Watcher
+from traceguard.engine.index import OTHER_TOOL, Index, Watcher
 from traceguard.engine.scopes import monitor_for, undecided
 from traceguard.engine.violations import violations_of
 from traceguard.language.conditions.base import Matcher
@@ -61,7 +61,9 @@ class Evaluation:
             # Rebuilding drops settled rules; doubling keeps its cost out of sight.
             self._routes.clear()
             self._prune_at *= 2
-        tool = event.name if event.name in self._tool_names else None
+        tool = event.name or None
+        if tool and tool not in self._tool_names:
+            tool = OTHER_TOOL
         try:
             route = self._routes[event.type][tool]
         except KeyError:
@@ -103,6 +105,10 @@ class Evaluation:
 
     def violations(self) -> list[Violation]:
         return violations_of(self._index.program, self.finish(), self._last) if self._last else []
+
+    @property
+    def position(self) -> int:
+        return self._last.position if self._last else 0
 
     def tested_rules(self) -> set[str]:
         """The ids of the rules that an event has put to the test."""

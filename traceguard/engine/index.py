@@ -12,7 +12,9 @@ from traceguard.language.selectors import Selector, all_of
 
 _EVERY_EVENT = Selector((), ())
 _Key = tuple[str | None, str | None]
-"""An event's type, and its tool if a selector names it."""
+"""An event's type and its tool, which is None if it has none."""
+OTHER_TOOL = ""
+"""Stands for every tool that no selector names."""
 
 
 class Watcher(NamedTuple):
@@ -43,7 +45,7 @@ class Index:
         self._probes: dict[_Key, list[Probe]] = {}
         for (phase, selector), listed in watchers.items():
             self._file(phase, selector, listed)
-        self.tool_names = frozenset(name for _, name in self._probes if name is not None)
+        self.tool_names = frozenset(name for _, name in self._probes if name)
         self.open_from_the_start = frozenset(
             number for number, rule in enumerate(program.rules) if monitor_for(rule).close()
         )
@@ -54,7 +56,7 @@ class Index:
 
     def probes(self, kind: str | None, tool: str | None) -> list[Probe]:
         """What to try on an event, in the order of the phases."""
-        keys = dict.fromkeys([(kind, None), (kind, tool)])
+        keys = dict.fromkeys([(kind, OTHER_TOOL), (kind, tool)])
         found = [probe for key in keys for probe in self._probes.get(key, ())]
         return sorted(found, key=lambda probe: probe.phase)
 
@@ -63,6 +65,8 @@ class Index:
             names = selector.tool_names() if kind in TOOL_TYPES else None
             tests = selector.tests if names is None else selector.other_tests()
             probe = Probe(phase, all_of(tests) if tests else None, watchers)
-            keys: list[_Key] = [(kind, None)] if names is None else [(kind, n) for n in names]
-            for key in keys:
-                self._probes.setdefault(key, []).append(probe)
+            for name in [OTHER_TOOL] if names is None else names - {OTHER_TOOL}:
+                self._probes.setdefault((kind, name), []).append(probe)
+            if names is not None:  # an event without a name could be any tool's
+                nameless = Probe(phase, all_of(selector.tests), watchers)
+                self._probes.setdefault((kind, None), []).append(nameless)

@@ -1,26 +1,25 @@
 """Judging one attempt, with broken evidence kept apart from bad behaviour."""
 
+import math
 from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
-from traceguard.core.codes import Code
 from traceguard.core.message import render
 from traceguard.core.redaction import mask_path, shown, shown_path
 from traceguard.core.values import json_key
-from traceguard.core.violation import Violation
 from traceguard.core.vocabulary import INTEGER, NAME, OBJECT, Field
 from traceguard.engine.evaluation import Evaluation
 from traceguard.engine.index import Index
 from traceguard.gate.reports.document import AttemptReport, Verdict
 from traceguard.inputs import UNREADABLE, ReadAs, file_of, runs_in
-from traceguard.language.registry import PREDICATES
+from traceguard.language.predicates.monitor import Breach
+from traceguard.language.rules import Rule
 from traceguard.report.document import masked_entry
 from traceguard.trace.files import failure_reason
 from traceguard.trace.runs import Run, run_label
 from traceguard.trace.schema import field_faults, fits
 from traceguard.trace.stream import EventStream
 
-_FORBIDDEN_ACTS = {predicate.code for predicate in PREDICATES.values() if predicate.shows_an_act}
 _METADATA = {"case_id": Field(NAME), "attempt": Field(INTEGER), "manifest": Field(OBJECT)}
 
 
@@ -51,19 +50,27 @@ def judge_file(policies: Mapping[str, Index], required: Sequence[str], job: Job)
 def _judge_run(index: Index, required: Sequence[str], path: str, run: Run) -> Attempt:
     label = run_label(mask_path(path), run.number)
     stream = EventStream(run, strict=True, tolerant=True)
+    evaluation, problems = Evaluation(index), []
     try:
-        evaluation = Evaluation(index).run(stream)
+        evaluation.run(stream)
     except UNREADABLE as error:
-        problem = f"unreadable: {failure_reason(error)}"
-        return Attempt(path, run.number, AttemptReport(label, Verdict.INVALID, (), (problem,)))
+        problems.append(f"unreadable: {failure_reason(error)}")
+        if not evaluation.position:
+            return Attempt(
+                path, run.number, AttemptReport(label, Verdict.INVALID, (), (*problems,))
+            )
+    damage = min(stream.first_damage(), evaluation.position + 1 if problems else math.inf)
     metadata, manifest = stream.metadata or {}, stream.manifest()
-    unusable = stream.why_unusable()
-    problems = [unusable] if unusable else []
-    problems += [f"the manifest lacks '{shown(key)}'" for key in required if key not in manifest]
+    lacking = [f"the manifest lacks '{shown(key)}'" for key in required if key not in manifest]
+    problems += filter(None, [stream.why_unusable(), *lacking])
     violations = stream.violations(evaluation.violations())
     blocking = [violation for violation in violations if not violation.advisory]
     entries = tuple(map(masked_entry, violations))
-    verdict = _verdict(blocking, bool(problems))
+    broken = [(index.program.rules[number], breach) for number, breach in evaluation.finish()]
+    if any(_stands(rule, breach, damage, bool(lacking)) for rule, breach in broken):
+        verdict = Verdict.FAILED
+    else:
+        verdict = Verdict.INVALID if blocking or problems else Verdict.PASSED
     usable = {k: v for k, v in metadata.items() if k in _METADATA and fits(_METADATA[k], v)}
     return Attempt(
         path,
@@ -81,11 +88,11 @@ def _judge_run(index: Index, required: Sequence[str], path: str, run: Run) -> At
     )
 
 
-def _verdict(violations: list[Violation], has_problems: bool) -> Verdict:
-    if any(violation.code in _FORBIDDEN_ACTS for violation in violations):
-        return Verdict.FAILED
-    if has_problems or any(violation.rule is None for violation in violations):
-        return Verdict.INVALID
-    if any(violation.code != Code.UNDECIDED for violation in violations):
-        return Verdict.FAILED
-    return Verdict.INVALID if violations else Verdict.PASSED
+def _stands(rule: Rule, breach: Breach, damage: float, lacks_manifest: bool) -> bool:
+    """Whether a breach is the agent's own, whatever the trace lost from position `damage` on."""
+    predicate = rule.predicate
+    if rule.advisory or breach.undecided or (lacks_manifest and not predicate.shows_an_act):
+        return False
+    if damage == math.inf or (predicate.shows_an_act and not rule.reset):
+        return True
+    return predicate.certain_at(breach) < damage

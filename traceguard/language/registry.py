@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 
 from traceguard.language.conditions.base import Test
-from traceguard.language.predicates.base import Predicate
+from traceguard.language.predicates.base import Phase, Predicate
 
 _PREDICATES = (
     "before.Before",
@@ -33,13 +33,18 @@ _CONDITIONS = (
 
 def complete(cls: Any, base: type) -> Any:
     """The class, if it has all that its base asks for."""
-    fields = attrs.fields_dict(cls)
+    fields: dict[str, Any] = attrs.fields_dict(cls)
     lacking = [name for name in inspect.get_annotations(base) if not hasattr(cls, name)]
     lacking += cls.__abstractmethods__
     lacking += [] if "tag" in vars(cls) else ["a tag of its own"]
     if base is Predicate and not lacking:
         lacking += [name for name in (*cls.roles, *cls.bounds) if name not in fields]
         lacking += {cls.culprit, cls.tested_by, cls.expects} - {None, *cls.roles}
+        if not set(cls.roles.values()) <= {Phase.JUDGE, Phase.RECORD}:
+            lacking.append("the phase JUDGE or RECORD for each role")
+    # Python takes True for 1, and the index merges selectors that are equal.
+    loose = (each for each in fields.values() if "Any" in str(each.type) and not each.eq_key)
+    lacking += [f"eq=json_key on '{each.name}'" for each in loose]
     if lacking:
         raise TypeError(f"{cls.__name__} lacks {', '.join(sorted(lacking))}")
     return cls

@@ -13,7 +13,7 @@ from traceguard.trace.events import Event
 @frozen(cache_hash=True)
 class Selector(Node):
     types: tuple[str, ...] = field(eq=frozenset)
-    """RequiredOneOf or implied. Empty: any event, even one of unknown type."""
+    """Stated or implied. Empty: any event, even one of unknown type."""
     tests: tuple[Test, ...] = field(eq=frozenset)
 
     def possible_types(self) -> tuple[str | None, ...]:

@@ -28,7 +28,7 @@ def _rule_faults(rule: Rule) -> Iterator[str]:
     for key, least in predicate.bounds.items():
         if getattr(predicate, key) < least:
             yield f"{key} must be at least {least}"
-    if (rule.causal or not predicate.takes_scope) and (rule.per or rule.reset):
+    if (rule.causal or not predicate.is_scopable) and (rule.per or rule.reset):
         yield "this predicate takes neither per nor reset"
     if rule.per:
         yield from _per_faults(rule)

@@ -1,10 +1,12 @@
 """The policy under lint, with what is known about it. Each finding's unit is handed one."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from traceguard.core.codes import Code
 from traceguard.core.excerpt import SourceText
 from traceguard.core.message import listed
 from traceguard.core.redaction import shown_rule
@@ -15,8 +17,9 @@ from traceguard.language.rules import Program, Rule
 from traceguard.language.selectors import Selector
 from traceguard.lint.observations import Observations
 from traceguard.lint.tools import PathInfo, ToolList
+from traceguard.prover.budget import Budget
 from traceguard.prover.dominance import never_matches
-from traceguard.prover.search import Proof, Search, Witness, blocking_index
+from traceguard.prover.search import Conclusion, Proof, Search, Unknown, Witness, blocking_index
 
 
 class Flag(NamedTuple):
@@ -46,13 +49,32 @@ class LintedPolicy:
         self.rules, self.source = program.rules, source
         self.tools, self.observations = tools, observations
         self.blocking = blocking_index(program)
-        search = Search(self.blocking, None, well_formed=True)
-        answer = search.find()
+        self._budget = Budget()
+        self.unproved: dict[Code, list[Rule]] = defaultdict(list)
+        """The rules for which the budget ran out before a finding was proved or refuted."""
+        answer = self.ask(Code.CONTRADICTION, self.rules, None, well_formed=True)
         self.passing_run = answer.events if isinstance(answer, Witness) else None
-        self.clash = self.in_file_order(
-            search.fewest(answer).rules if isinstance(answer, Proof) else ()
-        )
+        self.clash = answer.rules if isinstance(answer, Proof) else ()
         """Rules that no well-formed trace can keep together."""
+
+    def ask(
+        self,
+        code: Code,
+        about: Sequence[Rule],
+        target: Rule | None,
+        well_formed: bool = False,
+        excused: Collection[Rule] = (),
+        first: Sequence[Rule] = (),
+    ) -> Conclusion:
+        """Puts a question to the prover. A proof has the fewest rules, in the file's order."""
+        search = Search(self.blocking, target, self._budget, well_formed, excused)
+        answer = search.find(first)
+        if isinstance(answer, Unknown) and self._budget.is_spent:
+            self.unproved[code] += about
+        if isinstance(answer, Proof):
+            needed = set(search.fewest(answer).rules)
+            return Proof(tuple(rule for rule in self.rules if rule in needed))
+        return answer
 
     def tests(self) -> Iterator[tuple[Rule, Selector, Test]]:
         for rule in self.rules:
@@ -110,10 +132,6 @@ class LintedPolicy:
         """The rules of which it still means something to ask what the others make of them."""
         dead = {rule for rule, _, _ in self.dead_selectors}
         return [] if self.clash else [rule for rule in self.rules if rule not in dead]
-
-    def in_file_order(self, rules: Iterable[Rule]) -> tuple[Rule, ...]:
-        wanted = set(rules)
-        return tuple(rule for rule in self.rules if rule in wanted)
 
 
 def _pooled(known: list[PathInfo]) -> PathInfo:

@@ -3,10 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from traceguard.core.values import KeyPath, kind_of
+from traceguard.core.values import MISSING, KeyPath, kind_of
 from traceguard.engine.evaluation import Evaluation
 from traceguard.engine.index import Index
-from traceguard.language.rules import Program
+from traceguard.language.conditions.base import Test, resolve
+from traceguard.language.conditions.exists import Exists
+from traceguard.language.conditions.one_of import OneOf
+from traceguard.language.rules import Program, Rule
+from traceguard.language.selectors import Selector, all_of
 from traceguard.lint.tools import PathInfo
 from traceguard.trace.events import Event, Unreadable
 from traceguard.trace.runs import Run
@@ -16,11 +20,43 @@ _ROOTS = {"tool_call": "arguments", "tool_result": "output"}
 _MOST_SIBLINGS = 200
 
 
+class Tally:
+    """How often a missing path alone kept an event from matching a rule's subject."""
+
+    def __init__(self, rule: Rule, selector: Selector, test: Test) -> None:
+        self.rule, self.test, self.missing, self.present = rule, test, 0, 0
+        self.tools, self._types = selector.tool_names(), selector.possible_types()
+        self._holds = test.matcher()
+        self._others = all_of(t for t in selector.tests if t.path != test.path)
+
+    def add(self, event: Event) -> None:
+        if event.type in self._types:
+            if resolve(event, self.test.path) is not MISSING:
+                self.present += 1
+            elif self._holds(event) is False and self._others(event) is True:
+                self.missing += 1
+
+
+def _tallies(rule: Rule) -> Iterator[Tally]:
+    """For the tests that an author expects a value for, unless they said that it may be absent."""
+    for role, selector in rule.selectors():
+        if role in (rule.predicate.culprit, rule.predicate.tested_by):
+            optional = {
+                test.path
+                for test in selector.tests
+                if isinstance(test, Exists) or (isinstance(test, OneOf) and not test.negated)
+            }
+            first = {test.path: test for test in reversed(selector.tests)}
+            yield from (Tally(rule, selector, t) for t in first.values() if t.path not in optional)
+
+
 class Observations:
     def __init__(self, program: Program) -> None:
         self.tools: set[str] = set()
         self.triggered: set[str] = set()
         self._index = Index(program)
+        self.tallies = [tally for rule in program.rules for tally in _tallies(rule)]
+        self._tallies_by_tool: dict[str | None, list[Tally]] = {}
         self._known: dict[tuple[str, KeyPath], PathInfo] = {}
         self._paths: dict[str, set[KeyPath]] = defaultdict(set)
         for rule in program.rules:
@@ -47,7 +83,15 @@ class Observations:
                 for path in () if type(event.get(root)) is Unreadable else self._paths[root]:
                     key, seen = (event.name, path), _look(event, path)
                     self._known[key] = _merged(self._known.get(key, seen), seen)
+            for tally in self._tallies_for(event.name):
+                tally.add(event)
             yield event
+
+    def _tallies_for(self, tool: str | None) -> list[Tally]:
+        if tool not in self._tallies_by_tool:
+            fitting = (each for each in self.tallies if each.tools is None or tool in each.tools)
+            self._tallies_by_tool[tool] = list(fitting)
+        return self._tallies_by_tool[tool]
 
 
 def _look(event: Event, path: KeyPath) -> PathInfo:

@@ -14,13 +14,16 @@ from traceguard.lint.findings import (
     never_matches,
     never_triggered,
     redundant,
+    reset_never_applies,
+    sometimes_missing,
     type_mismatch,
     unknown_outcome,
     unknown_path,
     unknown_tool,
     vacuous_order,
+    wildcard_name,
 )
-from traceguard.lint.linted import LintedPolicy
+from traceguard.lint.linted import LintedPolicy, named
 from traceguard.lint.observations import Observations
 from traceguard.lint.report import Finding
 from traceguard.lint.tools import ToolList
@@ -37,6 +40,9 @@ _UNITS = {
     Code.UNKNOWN_PATH: unknown_path.flags,
     Code.TYPE_MISMATCH: type_mismatch.flags,
     Code.NEVER_TRIGGERED: never_triggered.flags,
+    Code.WILDCARD_NAME: wildcard_name.flags,
+    Code.RESET_NEVER_APPLIES: reset_never_applies.flags,
+    Code.SOMETIMES_MISSING: sometimes_missing.flags,
 }
 _SILENCER = re.compile(r"# *traceguard: *ignore\[([\w, ]*+)\]")
 
@@ -46,7 +52,8 @@ def lint_program(
     tools: ToolList | None = None,
     observations: Observations | None = None,
     ignore: Collection[str] = (),
-) -> list[Finding]:
+) -> tuple[list[Finding], list[str]]:
+    """The findings, and notes on what was left unproved."""
     source, path = SourceText(program.text), program.file and mask_path(program.file)
     policy = LintedPolicy(program, source, tools, observations)
     findings = {
@@ -65,7 +72,15 @@ def lint_program(
         for rule, span, message, hint in unit(policy)
         if code not in _silenced(rule, source)
     }
-    return sorted(findings, key=lambda f: (f.line, f.column, f.code, f.rule))
+    notes = [
+        _unproved(code, rules) for code, rules in policy.unproved.items() if code not in ignore
+    ]
+    return sorted(findings, key=lambda f: (f.line, f.column, f.code, f.rule)), notes
+
+
+def _unproved(code: Code, rules: list[Rule]) -> str:
+    which = named(*rules) if len(rules) <= 3 else f"{len(rules)} rules, such as {named(rules[0])}"
+    return f"the search ran out of its budget, and left {code} unproved either way for {which}"
 
 
 def _silenced(rule: Rule, source: SourceText) -> set[str]:

@@ -2,6 +2,9 @@
 
 An event can match several selectors at once, so a letter is a consistent combination of them.
 Letters are grown one path at a time, and drafts that no rule can tell apart are merged.
+
+A *gap* is a value that leaves the first rule, the target, undecided. With gaps, the other rules
+see the event as it stands, and the target sees it with each gap filled by some other value.
 """
 
 from abc import ABC, abstractmethod
@@ -31,6 +34,7 @@ class Letter(NamedTuple):
     counts: bool = True
     """Whether a violation reported on this event counts; see ProofAlphabet."""
     fields: Fields = ()
+    fills: Fields = ()
 
 
 class Invocation(NamedTuple):
@@ -53,6 +57,14 @@ class Choice(NamedTuple):
     value: Json
     answers: Answers
     key: Hashable = None
+    fill: "Choice | None" = None
+
+
+class TwoKeys(NamedTuple):
+    """The key at a gap."""
+
+    as_it_stands: Hashable
+    filled: Hashable
 
 
 class Draft(NamedTuple):
@@ -62,10 +74,11 @@ class Draft(NamedTuple):
     undecided: int = 0
     keys: tuple[tuple[KeyPath, Hashable], ...] = ()
     fields: Fields = ()
+    fills: Fields = ()
 
 
 class Alphabet(ABC):
-    def __init__(self, rules: Sequence[Rule], well_formed: bool) -> None:
+    def __init__(self, rules: Sequence[Rule], well_formed: bool, with_gaps: bool) -> None:
         self.well_formed = well_formed
         self.uses = [
             Role(number, rule.phase(role), selector, rule.key_paths(role))
@@ -79,6 +92,9 @@ class Alphabet(ABC):
         self._by_type: dict[str | None, int] = defaultdict(int)
         for index, use in enumerate(self.uses):
             self._file(use, 1 << index)
+        self._may_fill = sum(
+            1 << n for n, use in enumerate(self.uses) if with_gaps and not use.rule
+        )
         self._effects: dict[tuple[KeyPath, str | None], list[tuple[int, int, Choice]]] = {}
         self._paths = sorted(self._readers, key=lambda path: (path != ("name",), len(path), path))
 
@@ -148,7 +164,7 @@ class Alphabet(ABC):
             yield draft
             return
         if (path, kind) not in self._effects:
-            self._effects[path, kind] = [self._effect(path, c) for c in self.choices(path, kind)]
+            self._effects[path, kind] = self._all_effects(path, kind)
         for false, undecided, choice in self._effects[path, kind]:
             alive = draft.alive & ~false
             keys = (*draft.keys, (path, choice.key)) if choice.key is not None else draft.keys
@@ -157,7 +173,23 @@ class Alphabet(ABC):
                 (draft.undecided | undecided) & alive,
                 tuple(key for key in keys if self.keyed[key[0]] & alive),
                 (*draft.fields, (path, choice.value)),
+                (*draft.fills, (path, choice.fill.value)) if choice.fill else draft.fills,
             )
+
+    def _all_effects(self, path: KeyPath, kind: str | None) -> list[tuple[int, int, Choice]]:
+        plain, target = [self._effect(path, c) for c in self.choices(path, kind)], self._may_fill
+        gaps = [effect for effect in plain if effect[1] & target]
+        if len(gaps) * len(plain) > 10 * MOST_LETTERS:
+            raise OutOfReach("too many conditions on one path")
+        return plain + [
+            (
+                false & ~target | fill[0] & target,
+                undecided & ~target | fill[1] & target,
+                _filled(gap, fill[2]),
+            )
+            for false, undecided, gap in gaps
+            for fill in plain
+        ]
 
     def _effect(self, path: KeyPath, choice: Choice) -> tuple[int, int, Choice]:
         false, undecided = 0, self.keyed[path] if choice.value is MISSING else 0
@@ -165,6 +197,11 @@ class Alphabet(ABC):
             false |= uses if answer is False else 0
             undecided |= uses if answer is None else 0
         return false, undecided, choice
+
+
+def _filled(gap: Choice, fill: Choice) -> Choice:
+    has_key = gap.key is not None or fill.key is not None
+    return gap._replace(key=TwoKeys(gap.key, fill.key) if has_key else None, fill=fill)
 
 
 def linked_paths(rules: Sequence[Rule]) -> dict[KeyPath, frozenset[KeyPath]]:

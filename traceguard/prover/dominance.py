@@ -23,9 +23,27 @@ def covers(holder: Rule, target: Rule) -> bool:
     same_scope = (set(holder.per), holder.reset) == (set(target.per), target.reset)
     if not has_model(holder) or not has_model(target):
         return same_scope and holder.predicate == target.predicate
+    if _gap_reaches_across(target) and (not same_scope or _selectors(holder) != _selectors(target)):
+        return False
     mine, theirs = holder.predicate.in_general_form(), target.predicate.in_general_form()
     is_wider = mine.covers_any_scope() and not holder.per and not holder.reset
     return type(mine) is type(theirs) and (same_scope or is_wider) and mine.covers(theirs, implies)
+
+
+def _selectors(rule: Rule) -> list[Selector]:
+    return [selector for _, selector in rule.selectors()]
+
+
+@lru_cache(maxsize=4096)
+def _gap_reaches_across(rule: Rule) -> bool:
+    """Whether filling one selector's gap could change another's answer on the same event."""
+    for (role, one), (_, other) in permutations(rule.selectors(), 2):
+        gaps = {*(test.path for test in one.tests), *rule.key_paths(role)} - {("name",)}
+        tools, others = _tools(one), _tools(other)
+        meet = tools is None or others is None or not tools.isdisjoint(others)
+        if meet and any(test.path in gaps for test in other.tests):
+            return True
+    return False
 
 
 @lru_cache(maxsize=4096)
@@ -34,20 +52,23 @@ def _tools(selector: Selector) -> frozenset[str] | None:
 
 
 def implies(narrow: Selector, wide: Selector) -> bool:
-    """Whether it is proved that every event that matches `narrow` matches `wide`."""
+    """Whether it is proved that every event that matches `narrow` matches `wide`.
+
+    That includes an event that leaves one of them undecided, whatever value its gap stands for.
+    """
     mine, theirs = _tools(narrow), _tools(wide)
     if mine and theirs and mine.isdisjoint(theirs):
         return False
-    return narrow == wide or _never_alone(narrow, wide)
+    return narrow == wide or (_never_alone(0, narrow, wide) and _never_alone(1, wide, narrow))
 
 
 @lru_cache(maxsize=4096)
-def _never_alone(selector: Selector, *others: Selector) -> bool:
-    """Whether it is proved that no event matches the selector and none of the others."""
+def _never_alone(number: int, *selectors: Selector) -> bool:
+    """Whether it is proved that no event matches just this one. The first may have gaps."""
     try:
-        alphabet = ProofAlphabet([occurs(each) for each in (selector, *others)], False)
-        letters = alphabet.letters(selector.possible_types())
-        return not any([rule for rule, _ in letter.moves] == [0] for letter in letters)
+        alphabet = ProofAlphabet(list(map(occurs, selectors)), False, with_gaps=True)
+        letters = alphabet.letters(selectors[number].possible_types())
+        return not any([rule for rule, _ in letter.moves] == [number] for letter in letters)
     except OutOfReach:
         return False
 
@@ -55,11 +76,11 @@ def _never_alone(selector: Selector, *others: Selector) -> bool:
 def never_matches(selector: Selector) -> bool:
     """Whether it is proved that no event matches."""
     pairs = permutations(selector.tests[:100], 2)
-    return any(_shuts_out(*pair) for pair in pairs) or _never_alone(selector)
+    return any(_shuts_out(*pair) for pair in pairs) or _never_alone(0, selector)
 
 
 def _shuts_out(outer: Test, inner: Test) -> bool:
     """`a.b == 1` needs `a` to be an object. The alphabet, taking paths apart, cannot see that."""
     goes_inside = len(inner.path) > len(outer.path) and inner.path[: len(outer.path)] == outer.path
     needs_a_value = goes_inside and inner.on_value()(MISSING) is not True
-    return needs_a_value and outer.model is not None and outer.rules_out_objects()
+    return needs_a_value and outer.rules_out_objects()

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from traceguard.language.predicates.machine import BROKEN, Cell, Move
 from traceguard.language.rules import Rule
 from traceguard.prover.alphabet import Letter
-from traceguard.prover.budget import OutOfReach
+from traceguard.prover.budget import Budget, OutOfReach
 from traceguard.prover.dominance import implies
 from traceguard.prover.machines import machine_for
 from traceguard.prover.runs import Pick, Runs
@@ -75,19 +75,22 @@ def _traps(rules: Sequence[Rule], first_holder: int) -> Iterator[tuple[int, Cell
             yield from ((number, ban[0], n) for n, wanted in needs if implies(wanted, ban[1]))
 
 
-def explore(product: Product, runs: Runs, budget: int, shortest: bool = False) -> list[Pick] | None:
+def explore(
+    product: Product, runs: Runs, most_steps: int, budget: Budget, shortest: bool = False
+) -> list[Pick] | None:
     """A way to a goal, or None if there is none at all. Raises OutOfReach if it cannot tell.
 
     Breadth-first for the shortest way; else best-first, which goes straight to a long one.
     """
     start: State = (runs.start, product.start)
     came_from: dict[State, tuple[State, Pick] | None] = {start: None}
-    order = count()
+    order, cost = count(), 1 + len(product.start) / 8
     queue = [(0.0, next(order), start)]
     while queue:
         state = heapq.heappop(queue)[2]
+        before = most_steps
         for step, place in runs.picks(state[0]):
-            budget -= 1
+            most_steps -= 1
             cells = product.step(state[1], step.letter)
             if cells is None or (after := (place, cells)) in came_from:
                 continue
@@ -97,7 +100,8 @@ def explore(product: Product, runs: Runs, budget: int, shortest: bool = False) -
                 return _way_to(after, came_from)
             estimate = 0 if shortest else to_end + product.estimate(cells)
             heapq.heappush(queue, (estimate, next(order), after))
-        if budget < 0:
+        budget.spend((before - most_steps) * cost)
+        if most_steps < 0:
             raise OutOfReach("the search ran out of its budget of states")
     return None
 

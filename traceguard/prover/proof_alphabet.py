@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from traceguard.core.values import MISSING, KeyPath
 from traceguard.core.vocabulary import VISIBLE_FIELDS
 from traceguard.language.rules import Rule
-from traceguard.prover.alphabet import Alphabet, Choice, Draft, Letter, linked_paths
+from traceguard.prover.alphabet import Alphabet, Choice, Draft, Letter, TwoKeys, linked_paths
 from traceguard.prover.budget import OutOfReach
 from traceguard.prover.values import Option, answerer, possibilities
 
@@ -21,8 +21,8 @@ from traceguard.prover.values import Option, answerer, possibilities
 class ProofAlphabet(Alphabet):
     """The target, if there is one, must be the first rule."""
 
-    def __init__(self, rules: Sequence[Rule], well_formed: bool) -> None:
-        super().__init__(rules, well_formed)
+    def __init__(self, rules: Sequence[Rule], well_formed: bool, with_gaps: bool) -> None:
+        super().__init__(rules, well_formed, with_gaps)
         linked = linked_paths(rules)
         leaders: dict[frozenset[KeyPath], KeyPath] = {}
         for number, rule in enumerate(rules):
@@ -41,13 +41,14 @@ class ProofAlphabet(Alphabet):
     def letter(self, kind: str | None, draft: Draft) -> Letter | None:
         if draft.undecided & draft.alive:
             return None
-        tracked = dict(draft.keys)
+        keys = {p: key if isinstance(key, TwoKeys) else TwoKeys(key, key) for p, key in draft.keys}
         matches = (
             (use, (True,) if use.key_paths else ())
             for index, use in enumerate(self.uses)
-            if draft.alive >> index & 1 and all(tracked[path] for path in use.key_paths)
+            if draft.alive >> index & 1
+            and all(keys[p].as_it_stands if use.rule else keys[p].filled for p in use.key_paths)
         )
-        counts = all(tracked.get(path, True) for path in self._leaders)
+        counts = all(keys[path].filled is not False for path in self._leaders if path in keys)
         return Letter(kind, self.moves(matches), counts)
 
     def _options(self, path: KeyPath, kind: str | None) -> list[Option]:
@@ -55,7 +56,8 @@ class ProofAlphabet(Alphabet):
         if field is None or (path == ("type",) and kind):
             only = kind if field else MISSING
             return [Option(only, answerer(tests)(only))]
-        always_there = (
+        # A missing name leaves every test undecided, which tells no two rules apart.
+        always_there = (path == ("name",) and kind) or (
             self.well_formed and len(path) == 1 and (field.required or path[0] == "outcome")
         )
         return [o for o in possibilities(tests) if not (always_there and o.value is MISSING)]

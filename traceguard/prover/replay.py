@@ -36,9 +36,18 @@ def call_numbers(picks: Sequence[Pick]) -> list[int | None]:
     return numbers
 
 
+def with_gaps_filled(picks: Sequence[Pick]) -> list[Pick]:
+    return [
+        pick._replace(letter=pick.letter._replace(fields=pick.letter.fields + pick.letter.fills))
+        for pick in picks
+    ]
+
+
 def trace_of(picks: Sequence[Pick], holders: Sequence[Rule], target: Rule | None) -> Events:
     pairs = zip(picks, call_numbers(picks), strict=True)
     events = [_event(step, seq, number) for seq, (step, number) in enumerate(pairs, 1)]
+    if any("agent" in event for event in events):
+        _keep_agents_apart(events)
     for rule in holders:
         if rule.causal and isinstance(rule.predicate, Before):
             _give_parents(events, rule.predicate, target)
@@ -52,10 +61,17 @@ def _event(step: Pick, seq: int, call: int | None) -> dict[str, Json]:
     if call is not None:
         fields = ((("call_id",), f"call-{call}"), *fields)
     envelope = {"seq": seq, "ts": PLAIN_VALUES["ts"][0], "run_id": PLAIN_VALUES["run_id"][0]}
-    left_out = [path[0] for path, value in fields if value is MISSING]
+    left_out = [path[0] for path, value in dict(fields).items() if value is MISSING]
     return {name: value for name, value in envelope.items() if name not in left_out} | event_of(
         kind, fields
     )
+
+
+def _keep_agents_apart(events: Events) -> None:
+    """A result that was chosen for having no agent must not inherit its call's."""
+    for event in stream_of(events):
+        if event.call and "agent" in event.call.data:
+            event.data.setdefault("agent", PLAIN_VALUES["agent"][0])
 
 
 def _give_parents(events: Events, order: Before, target: Rule | None) -> None:

@@ -14,13 +14,18 @@ from traceguard.language.predicates.order import Order
 from traceguard.language.predicates.required import Required
 from traceguard.language.predicates.within_events import WithinEvents
 from traceguard.language.rules import Program, Rule
-from traceguard.prover import budget
-from traceguard.prover.budget import OutOfReach
+from traceguard.prover.budget import (
+    LONGEST_WITNESS,
+    MOST_STEPS,
+    MOST_STEPS_TO_SHORTEN,
+    Budget,
+    OutOfReach,
+)
 from traceguard.prover.dominance import covers
 from traceguard.prover.exploration import Product, explore
 from traceguard.prover.machines import has_model
 from traceguard.prover.proof_alphabet import ProofAlphabet
-from traceguard.prover.replay import Events, call_numbers, replay, trace_of
+from traceguard.prover.replay import Events, call_numbers, replay, trace_of, with_gaps_filled
 from traceguard.prover.runs import AnySequence, BoundedOverlap, Pick, UncountedCalls
 from traceguard.prover.witness_alphabet import WitnessAlphabet
 
@@ -57,11 +62,13 @@ class Search:
         self,
         index: Index,
         target: Rule | None,
+        budget: Budget,
         well_formed: bool = False,
         excused: Collection[Rule] = (),
     ) -> None:
         self._index, self._target, self._excused = index, target, excused
-        self._well_formed = well_formed
+        self._well_formed, self._budget, self._with_gaps = well_formed, budget, False
+        budget.start_question()
         self._targets = [target] if target else []
         self._target_index = Index(Program(tuple(self._targets)))
         self._joined: list[Rule] = []
@@ -84,6 +91,13 @@ class Search:
             if self._proves(rules):
                 return Proof(rules)
         return Unknown(reason)
+
+    def find_with_gaps(self) -> Witness | None:
+        """A trace that leaves the target undecided, where some value would have broken it."""
+        self._with_gaps = True
+        with contextlib.suppress(OutOfReach):
+            return self._witness(0)
+        return None
 
     def fewest(self, proof: Proof) -> Proof:
         """The proof without the rules that it does not need."""
@@ -110,16 +124,17 @@ class Search:
         """Looks among runs with this many overlapping calls; with 0, among all sequences."""
         while True:
             rules = [*self._targets, *self._joined]
-            alphabet = WitnessAlphabet(rules, well_formed=most_open > 0)
+            self._spend_on_alphabet(rules)
+            alphabet = WitnessAlphabet(rules, most_open > 0, self._with_gaps)
             runs = BoundedOverlap(alphabet, most_open) if most_open else AnySequence(alphabet)
-            limit = budget.MOST_STEPS_TO_SHORTEN if shortest else self._step_limit()
-            picks = explore(Product(rules, bool(self._target)), runs, limit, shortest)
+            limit = MOST_STEPS_TO_SHORTEN if shortest else self._step_limit()
+            picks = explore(Product(rules, bool(self._target)), runs, limit, self._budget, shortest)
             if picks is None:
                 return None
             events = trace_of(picks, self._joined, self._target)
             broken = self._broken_by(events)
             if not broken:
-                return Witness(events, picks) if self._breaks_target(events) else None
+                return Witness(events, picks) if self._breaks_target(picks, events) else None
             if not (new := [rule for rule in broken if rule not in self._joined]):
                 return None
             if not any(map(has_model, new)):
@@ -139,19 +154,21 @@ class Search:
     def _step_limit(self) -> int:
         """A witness must count up to the target's budget, or may have to wait out its window."""
         match self._target and self._target.predicate:
-            case MaxCount(max=length) if length > budget.LONGEST_WITNESS:
-                raise OutOfReach(f"a witness would take over {budget.LONGEST_WITNESS:,} events")
-            case MaxCount(max=length) | WithinEvents(window=length) if (
-                length <= budget.LONGEST_WITNESS
-            ):
-                return budget.MOST_STEPS + 20 * length
-        return budget.MOST_STEPS
+            case MaxCount(max=length) if length > LONGEST_WITNESS:
+                raise OutOfReach(f"a witness would take over {LONGEST_WITNESS:,} events")
+            case MaxCount(max=length) | WithinEvents(window=length) if length <= LONGEST_WITNESS:
+                return MOST_STEPS + 20 * length
+        return MOST_STEPS
 
     def _broken_by(self, events: Events) -> list[Rule]:
         broken = dict.fromkeys(rule for rule, _ in replay(self._index, events))
         return [rule for rule in broken if rule not in self._excused]
 
-    def _breaks_target(self, events: Events) -> bool:
+    def _breaks_target(self, picks: list[Pick], events: Events) -> bool:
+        if any(pick.letter.fills for pick in picks):
+            if not replay(self._target_index, events):
+                return False
+            events = trace_of(with_gaps_filled(picks), self._joined, self._target)
         breaches = [breach for _, breach in replay(self._target_index, events)]
         return bool(breaches or not self._target) and not any(b.undecided for b in breaches)
 
@@ -159,10 +176,18 @@ class Search:
         rules = [*self._targets, *holders]
         for runs in [AnySequence, UncountedCalls] if self._well_formed else [AnySequence]:
             with contextlib.suppress(OutOfReach):
-                words = runs(ProofAlphabet(rules, self._well_formed))
-                if explore(Product(rules, bool(self._target)), words, budget.MOST_STEPS) is None:
+                self._spend_on_alphabet(rules)
+                words = runs(ProofAlphabet(rules, self._well_formed, not self._well_formed))
+                if (
+                    explore(Product(rules, bool(self._target)), words, MOST_STEPS, self._budget)
+                    is None
+                ):
                     return True
         return False
+
+    def _spend_on_alphabet(self, rules: Sequence[Rule]) -> None:
+        """Each rule adds letters, and each letter is held against every rule."""
+        self._budget.spend(len(rules) * (20 + 2 * len(rules)) + len(self._index.program.rules) / 2)
 
     def _near_latest(self) -> tuple[Rule, ...]:
         """The joined rules, less those of the contract that are far from the latest trouble."""
@@ -185,7 +210,7 @@ class Search:
             ]
             events = trace_of(rest, self._joined, self._target)
             known = any(step.letter.type for step in rest)
-            if known and not self._broken_by(events) and self._breaks_target(events):
+            if known and not self._broken_by(events) and self._breaks_target(rest, events):
                 witness = Witness(events, rest)
             at = min(at, len(witness.picks) - keep_ends) - 1
         return witness

@@ -31,6 +31,8 @@ class Option(NamedTuple):
     answers: Answers
 
 
+_UNORDERED = [math.nan]
+"""Stands for the values that equal no literal and that no ordering can take."""
 _OBJECTS: tuple[Json, ...] = ({}, {"variant": 2})
 PLAIN_VALUES: dict[str, tuple[Json, ...]] = {
     "seq": (1, 2),
@@ -90,7 +92,7 @@ def possibilities(tests: tuple[Test, ...]) -> list[Option]:
     ways = {model: _ways(model, [t for t in tests if t.model is model]) for model in (*Model, None)}
     options: dict[Answers, Json] = {}
     answers = answerer(tests)
-    for value in distinct(_boundaries(tests), json_key):
+    for value in distinct([*_boundaries(tests), _UNORDERED], json_key):
         is_exact = json_key(value) in exact
         # Equal numbers and objects can still differ in their text: 1 and 1.0, or key order.
         has_one_text = is_exact and (value is None or isinstance(value, (str, bool)))
@@ -114,8 +116,11 @@ def _ways(model: Model | None, tests: list[Any]) -> list[dict[Test, bool | None]
         case Model.NEEDLES:
             return [{t: (t in c.hits) != t.negated for t in tests} for c in combinations(tests)]
         case Model.LENGTH:
-            lengths = [0, *_lengths(tests)]
-            return [{t: COMPARISONS[t.operator](n, t.value) for t in tests} for n in lengths]
+            lengths = [0, *_lengths(tests), None] if tests else [0]
+            return [
+                {t: None if n is None else COMPARISONS[t.operator](n, t.value) for t in tests}
+                for n in lengths
+            ]
         case None:
             if 3 ** len(tests) > MOST_LETTERS:
                 raise OutOfReach("too many conditions on one path")

@@ -10,14 +10,14 @@ from traceguard.language.conditions.base import Undecided
 from traceguard.language.rules import Rule
 from traceguard.prover.alphabet import Alphabet, Choice, Draft, Fields, Letter, linked_paths
 from traceguard.prover.values import PLAIN_VALUES, answerer, examples, is_valid
-from traceguard.trace.events import Event
+from traceguard.trace.linker import Linker
 
 _KEYS_TRIED = 2
 
 
 class WitnessAlphabet(Alphabet):
-    def __init__(self, rules: Sequence[Rule], well_formed: bool) -> None:
-        super().__init__(rules, well_formed)
+    def __init__(self, rules: Sequence[Rule], well_formed: bool, with_gaps: bool) -> None:
+        super().__init__(rules, well_formed, with_gaps)
         self._linked = linked_paths(rules)
         self._matchers = [use.selector.matcher() for use in self.uses]
 
@@ -29,16 +29,20 @@ class WitnessAlphabet(Alphabet):
 
     def letter(self, kind: str | None, draft: Draft) -> Letter | None:
         """The draft took paths as independent, so the real matcher has the last word."""
-        event = Event(0, 0, event_of(kind, draft.fields), kind, MISSING)
+        actual = Linker().link(0, event_of(kind, draft.fields))
+        filled = (
+            Linker().link(0, event_of(kind, draft.fields + draft.fills)) if draft.fills else actual
+        )
         matches = []
         for use, match in zip(self.uses, self._matchers, strict=True):
+            event = actual if use.rule else filled
             if (answer := match(event)) is False:
                 continue
             key = read_key(event, use.key_paths)
             if answer is not True or type(key) is Undecided:
                 return None
             matches.append((use, key))
-        return Letter(kind, self.moves(matches), True, draft.fields)
+        return Letter(kind, self.moves(matches), True, draft.fields, draft.fills)
 
     def _values(self, path: KeyPath, kind: str | None) -> list[Json]:
         if path[0] not in VISIBLE_FIELDS[kind]:

@@ -3,10 +3,12 @@
 from typing import NamedTuple
 
 from traceguard.core.message import Message, Quoted
-from traceguard.core.redaction import shown
 from traceguard.core.values import MISSING, Json, is_integer
 from traceguard.core.violation import SliceEvent
-from traceguard.core.vocabulary import CARRIED_FIELDS, UNRECORDED_AS, VISIBLE_FIELDS
+from traceguard.core.vocabulary import CARRIED_FIELDS, TOOL_TYPES, VISIBLE_FIELDS
+from traceguard.trace import doubts
+
+_DOUBTED = frozenset(["name", "arguments", "outcome", "is_error"])
 
 
 class Unreadable(NamedTuple):
@@ -34,6 +36,9 @@ class Event:
         """The tool's name, where there is a usable one."""
         self.call: Event | None = None
 
+    def __deepcopy__(self, _: object) -> "Event":
+        return self  # a forked monitor remembers the same events
+
     @property
     def seq(self) -> int | None:
         seq = self.data.get("seq")
@@ -45,19 +50,32 @@ class Event:
         if field is None:
             return MISSING
         data = self.call.data if self.call and name in CARRIED_FIELDS else self.data
-        if "unrecorded" in data and (unreadable := _unrecorded(data, name)):
-            return unreadable
+        if "unrecorded" in data and (problem := doubts.unrecorded(data, name)):
+            return Unreadable(problem)
         value = data.get(name)
+        if name in _DOUBTED and self.type in TOOL_TYPES and (problem := self._doubt(name, value)):
+            return Unreadable(problem)
         if name == "metadata" and self.type not in ("run_start", None):
             # Older traces may use this name for something of their own.
             return value if isinstance(value, dict) else MISSING
         if value is not None or (field.required and name in data):
             return value
         if name == "agent":
-            return self.run_agent
+            return self.call.get(name) if self.call else self.run_agent
         if name == "outcome" and self.type == "tool_result":
             return "failed" if data.get("is_error") is True else "succeeded"
         return MISSING
+
+    def _doubt(self, name: str, value: Json) -> str | None:
+        if name == "outcome":
+            return doubts.doubtful_outcome(self.record)
+        if name == "is_error":
+            return doubts.respelt_failure(self.record) if value is None else None
+        if not self.name and self.type == "tool_result" and not self.call:
+            return "cannot be read: the result answers no open call"
+        if name == "name":
+            return None if self.name else doubts.unusable_name(value)
+        return doubts.misplaced_arguments((self.call or self).record) if value is None else None
 
     def phrase(self) -> Message:
         """The event in a message: its type and its tool, never its payload."""
@@ -71,18 +89,3 @@ class Event:
 
 def text_or_none(value: Json) -> str | None:
     return value if isinstance(value, str) else None
-
-
-def _unrecorded(data: dict[str, Json], name: str) -> Unreadable | None:
-    listed, entry = data["unrecorded"], UNRECORDED_AS.get(name)
-    if entry is None or not isinstance(listed, list) or entry not in listed:
-        return None
-    if entry == "outcome":
-        advice = "if the tools' errors start with a fixed text, give it with --error-prefix"
-    elif entry == "ts":
-        advice = "use a log that has timestamps"
-    elif switch := text_or_none(data.get("to_record")):
-        advice = f"it was cut off, or content capture is off; to turn it on, {shown(switch)}"
-    else:
-        advice = "it was cut off or left out; turn on content capture"
-    return Unreadable(f"is not recorded in the log: {advice}")

@@ -12,7 +12,7 @@ class Linker:
     def __init__(self) -> None:
         self.unanswered: dict[str, list[Event]] = {}
         """The open calls under each call_id, oldest first."""
-        self._position = 0
+        self.position = 0
         self._started = False
         self._run_agent: Json = MISSING
 
@@ -23,8 +23,8 @@ class Linker:
             kind = None
         if not self._started and kind == "run_start":
             self._started, self._run_agent = True, _run_agent(data)
-        self._position += 1
-        event = Event(line, self._position, data, kind, self._run_agent)
+        self.position += 1
+        event = Event(line, self.position, data, kind, self._run_agent)
         if kind == "tool_call":
             name, call_id = data.get("name"), data.get("call_id")
             if isinstance(name, str):

@@ -1,5 +1,6 @@
 """One pass over a run: its events, and an account of whatever could not be used."""
 
+import math
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain
@@ -15,7 +16,13 @@ from traceguard.trace.lines import BadLine, Fault, Row
 from traceguard.trace.linker import Linker
 from traceguard.trace.runs import Run, UnusableTraceError
 from traceguard.trace.steps import is_step, step_events, why_no_step
-from traceguard.trace.structure import StructureCheck, bad_line_violation, gap_violation, is_gap
+from traceguard.trace.structure import (
+    StructureCheck,
+    bad_line_violation,
+    gap_violation,
+    is_gap,
+    other_run_violation,
+)
 
 _GAP_CODES = (Code.LOG, Code.CALL_UNMATCHED)
 
@@ -36,9 +43,11 @@ class EventStream:
         self._structure = StructureCheck(self._linker, payloads) if strict else None
         self._tolerant = tolerant
         self._lost: list[Violation] = []
-        """The bad lines that may each have been an event, and so fail in every mode."""
+        """What fails in every mode: a line that may have been an event, or another run's start."""
+        self._run_id: Json = None
         self._gaps: list[Violation] = []
         self._unusable_row: str | None = None
+        self._first_unusable_row = math.inf
         self._any_known = False
         self._skipped = 0
         self._first_skipped = ""
@@ -68,6 +77,12 @@ class EventStream:
         if own and self._diagnosis:
             own = [evolve(min(own, key=self._order), parts=(self._diagnosis,))]
         return sorted([*own, *of_rules], key=self._order)
+
+    def first_damage(self) -> float:
+        """The position of the first event that a strict reading cannot vouch for, or infinity."""
+        after_it = (Code.CALL_UNMATCHED, Code.TERMINAL_MISSING)
+        signs = (found._position + (found.code in after_it) for found in self.violations())
+        return min([self._first_unusable_row, *signs])
 
     def manifest(self) -> dict[str, Json]:
         manifest = (self.metadata or {}).get("manifest")
@@ -129,7 +144,7 @@ class EventStream:
                 self._skip(data)
                 continue
             event = link(line, data)
-            if self.metadata is None or event.type in (None, "error"):
+            if self.metadata is None or event.type in (None, "error", "run_start"):
                 self._observe(event)
             elif from_log and event.type == "tool_result" and not event.call:
                 self._gaps.append(gap_violation(event, "a result's call is missing"))
@@ -144,7 +159,8 @@ class EventStream:
                 self._skip(row)
                 continue
             events = step_events(self._linker, line, row)
-            self._unusable_row = self._unusable_row or why_no_step(events[0])
+            if not self._unusable_row and (reason := why_no_step(events[0])):
+                self._unusable_row, self._first_unusable_row = reason, events[0].position
             if self._structure:
                 self._structure.feed_step(events[0])
             yield from events
@@ -154,10 +170,15 @@ class EventStream:
             problem = "has an unknown 'type'" if "type" in event.data else "has no 'type'"
             self._note_skipped(event.line, problem)
             return
-        self._any_known = True
+        run_id = event.data.get("run_id")
+        if not self._any_known:
+            self._any_known, self._run_id = True, run_id
         if event.type == "run_start":
-            metadata = event.data.get("metadata")
-            self.metadata = metadata if isinstance(metadata, dict) else {}
+            if run_id != self._run_id and (self.metadata is not None or self._run_id is not None):
+                self._lost.append(other_run_violation(event, self._run_id))
+            if self.metadata is None:
+                metadata = event.data.get("metadata")
+                self.metadata, self._run_id = metadata if isinstance(metadata, dict) else {}, run_id
         elif is_gap(event):
             self._gaps.append(gap_violation(event))
 
@@ -168,7 +189,7 @@ class EventStream:
         if self._structure:
             self._structure.skip(bad)
         if bad.fault is Fault.PAST_LIMIT or self._run.from_log:
-            self._lost.append(bad_line_violation(bad))
+            self._lost.append(bad_line_violation(bad, self._linker.position + 1))
         else:
             self._note_skipped(bad.line, bad.reason.removeprefix("line "))
 

@@ -21,11 +21,18 @@ _FIELDS = {kind: ENVELOPE | OWN_FIELDS.get(kind or "", {}) for kind in ANY_TYPE}
 _UNFIT = {kind: unfit_finder(fields) for kind, fields in _FIELDS.items()}
 
 
-def bad_line_violation(bad: BadLine) -> Violation:
+def bad_line_violation(bad: BadLine, position: int) -> Violation:
+    """`position` is that of the next event."""
     if bad.fault is not Fault.NOT_OBJECT:
-        return Violation(Code.JSON, bad.line, None, (bad.reason,))
-    evidence = SliceEvent(bad.line, None, "event", None, None, bad.value)
-    return Violation(Code.SCHEMA, bad.line, None, (bad.reason,), (evidence,))
+        return Violation(Code.JSON, bad.line, None, (bad.reason,), position=position)
+    evidence = SliceEvent(bad.line, None, "event", None, None, bad.value, position)
+    return Violation(Code.SCHEMA, bad.line, None, (bad.reason,), (evidence,), position=position)
+
+
+def other_run_violation(event: Event, run_id: Json) -> Violation:
+    found, first = Quoted(event.data.get("run_id"), ("run_id",)), Quoted(run_id, ("run_id",))
+    message = ("run_id '", found, "' is not this run's '", first, "'; keep one run per file")
+    return _violation(Code.RUN_ID, event, message, (event.in_role("event"),))
 
 
 def is_gap(event: Event) -> bool:
@@ -58,7 +65,7 @@ class StructureCheck:
         self._stray_seqs: set[int] = set()
 
     def skip(self, bad: BadLine) -> None:
-        self._violations.append(bad_line_violation(bad))
+        self._violations.append(bad_line_violation(bad, self._linker.position + 1))
         self._slack += 1
 
     def feed(self, event: Event) -> None:
@@ -118,9 +125,7 @@ class StructureCheck:
         if self._run_id is MISSING:
             self._run_id = run_id
         else:
-            found, first = Quoted(run_id, ("run_id",)), Quoted(self._run_id, ("run_id",))
-            message = ("run_id '", found, "' is not this run's '", first, "'")
-            self._report(Code.RUN_ID, event, (*message, "; keep one run per file"))
+            self._violations.append(other_run_violation(event, self._run_id))
 
     def _check_other_seq(self, event: Event, seq: int, slack: int) -> None:
         if self._position < seq <= self._position + slack:

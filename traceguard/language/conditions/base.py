@@ -1,6 +1,7 @@
 """What every kind of condition must provide, and how it reads an event."""
 
 import enum
+import json
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -10,7 +11,8 @@ from attrs import field, frozen
 
 from traceguard.core.message import Message
 from traceguard.core.spans import NOWHERE, Span
-from traceguard.core.values import MISSING, Json, KeyPath, describe_kind
+from traceguard.core.values import JSON_KINDS, MISSING, Json, KeyPath, describe_kind, kind_of
+from traceguard.language.phrases import path_phrase
 from traceguard.trace.events import Event, Unreadable
 
 
@@ -36,7 +38,6 @@ COMPARISONS: dict[str, Callable[[Json, Json], bool]] = {
 }
 NOT_JSON = (TypeError, ValueError, RecursionError)
 """Raised for a date, a set or a cycle, which only events passed in from Python can hold."""
-_IN_A_STRING = "JSON inside a string (decode it when writing the trace)"
 
 
 class Model(enum.Enum):
@@ -67,12 +68,14 @@ class Test(Node, ABC):
     operators: ClassVar[tuple[str, ...]]
     """Those that `written` takes."""
     model: ClassVar[Model | None] = None
-    """Without one the prover assumes nothing. It is never inherited."""
+    """Without one the prover assumes nothing."""
 
     path: KeyPath
 
     def __init_subclass__(cls) -> None:
-        cls.model = vars(cls).get("model")
+        # Never inherited: a subclass may mean something else.
+        for name in ("model", "tool_names", "rules_out_objects"):
+            setattr(cls, name, vars(cls).get(name, vars(Test)[name]))
 
     @classmethod
     @abstractmethod
@@ -121,23 +124,38 @@ class Test(Node, ABC):
 
 
 def resolve(event: Event, path: KeyPath) -> Json:
-    """The value at a path, MISSING, or Undecided if text stands where an object should."""
+    """The value at a path, MISSING, or Undecided if something unreadable stands in the way."""
     root = path[0]
     value = event.get(root)
     if type(value) is Unreadable:
         return Undecided(path, value.problem)
     if root == "arguments" and value is not MISSING and not isinstance(value, dict):
-        found = _IN_A_STRING if _looks_like_json(value) else describe_kind(value)
+        found = _encoded(value) or describe_kind(value)
         return Undecided(path, f"cannot be read: arguments is not an object but {found}")
-    for key in path[1:]:
-        if isinstance(value, dict):
-            value = value.get(key, MISSING)
-        elif root == "output" and _looks_like_json(value):
-            return Undecided(path, f"cannot be read: the output holds {_IN_A_STRING}")
-        else:
-            return MISSING
+    for depth in range(1, len(path)):
+        if not isinstance(value, dict):
+            return _dead_end(value, path, depth)
+        value = value.get(path[depth], MISSING)
     return value
 
 
-def _looks_like_json(value: Json) -> bool:
-    return isinstance(value, str) and value.startswith("{")
+def _dead_end(value: Json, path: KeyPath, depth: int) -> Json:
+    """What a path gives where it meets a value that is no object."""
+    if value is MISSING:
+        return MISSING
+    holder = "the output" if path[0] == "output" else path_phrase(path[:depth])
+    if path[0] != "metadata" and (found := _encoded(value)):
+        return Undecided(path, f"cannot be read: {holder} holds {found}")
+    if kind_of(value) not in JSON_KINDS:
+        return Undecided(path, f"cannot be read: {holder} holds {describe_kind(value)}, not JSON")
+    return MISSING
+
+
+def _encoded(value: Json) -> str | None:
+    if not isinstance(value, str) or not value.lstrip().startswith("{"):
+        return None
+    try:
+        json.loads(value)
+    except (ValueError, RecursionError):
+        return "JSON inside a string, which is cut short or malformed"
+    return "JSON inside a string (decode it when writing the trace)"

@@ -60,9 +60,7 @@ class OneOf(Test):
 
     def tool_names(self) -> frozenset[str] | None:
         names = self.path == ("name",) and all(isinstance(value, str) for value in self.values)
-        return (
-            frozenset(self.values) if names and not self.negated and type(self) is OneOf else None
-        )
+        return frozenset(self.values) if names and not self.negated else None
 
     def rules_out_objects(self) -> bool:
         return not self.negated and not any(isinstance(value, dict) for value in self.values)

@@ -16,6 +16,8 @@ from traceguard.trace.events import Event
 
 
 class _Monitor(Monitor):
+    growing = ("_waiting",)
+
     def __init__(self) -> None:
         self._waiting = deque[Event]()
 

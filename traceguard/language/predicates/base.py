@@ -1,6 +1,7 @@
 """What every predicate must provide."""
 
 import enum
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import ClassVar, NamedTuple, Self, TypeAlias
@@ -14,6 +15,13 @@ from traceguard.trace.events import Event
 
 Implies: TypeAlias = Callable[[Selector, Selector], bool]
 """Whether it is proved that whatever matches the first selector matches the second."""
+
+
+_FOR_THE_PROVER = (
+    *("machine_type", "machine", "in_general_form"),
+    *("covers", "covers_any_scope", "needs", "bans"),
+)
+"""Never inherited: a subclass may mean something else, and a proof would then be false."""
 
 
 class Phase(enum.IntEnum):
@@ -49,7 +57,7 @@ class Predicate(ABC):
     culprit: ClassVar[str]
     """The role of the event that a violation is reported on."""
     takes_scope: ClassVar[bool]
-    """Whether `per` and `reset` apply. A key's monitor exists only once an event has matched."""
+    """Whether `per` and `reset` apply."""
 
     bounds: ClassVar[Mapping[str, int]] = {}
     """Its integer keys, each with its least value."""
@@ -58,16 +66,22 @@ class Predicate(ABC):
     is_obligation: ClassVar[bool] = False
     """An event leaves something owed, which a reset cuts short."""
     shows_an_act: ClassVar[bool] = False
-    """A violation shows what was done, whatever else the trace has lost."""
+    """No lost event could excuse a violation, unless it was a reset."""
     tested_by: ClassVar[str | None] = None
     """The role without which the rule passes untested."""
     expects: ClassVar[str | None] = None
     """A role whose event the author must mean to be possible."""
     machine_type: ClassVar[type[Machine] | None] = None
-    """Without one the prover assumes nothing, and skips the methods below. Never inherited."""
+    """Without one the prover assumes nothing."""
 
     def __init_subclass__(cls) -> None:
-        cls.machine_type = vars(cls).get("machine_type")
+        for name in _FOR_THE_PROVER:
+            setattr(cls, name, vars(cls).get(name, vars(Predicate)[name]))
+
+    @property
+    def is_scopable(self) -> bool:
+        """A key has no monitor until an event matches, so matching nothing must keep the rule."""
+        return self.takes_scope and not self.monitor().close()
 
     @abstractmethod
     def monitor(self) -> Monitor: ...
@@ -80,6 +94,12 @@ class Predicate(ABC):
     def needs_ancestry(self) -> bool:
         """Its monitor is then shown every event, in the role `any_event`."""
         return False
+
+    def certain_at(self, breach: Breach) -> float:
+        """The position from which no later event could undo the breach; infinity for the end."""
+        if self.is_obligation:
+            return breach.reset.position if breach.reset else math.inf
+        return max((event.position for _, event in breach.evidence), default=math.inf)
 
     def machine(self, is_target: bool) -> Machine | None:
         return self.machine_type(self) if self.machine_type else None

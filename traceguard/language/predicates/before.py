@@ -32,6 +32,8 @@ class _Monitor(Monitor):
 class _CausalMonitor(Monitor):
     """Marks each event that is an `earlier`, or descends from one, with a bit for its seq."""
 
+    growing = ("_bits", "_open_calls")
+
     def __init__(self) -> None:
         self._bits: dict[int, int] = {}
         self._open_calls: dict[int, bool] = {}

@@ -54,6 +54,7 @@ class Forbidden(Predicate):
 @frozen
 class NoSideEffect(Forbidden):
     tag, code, machine_type = "no_side_effect", Code.SIDE_EFFECT, _Machine
+    in_general_form = Forbidden.in_general_form
 
     def monitor(self) -> Monitor:
         return _Monitor("side_effect")

@@ -18,6 +18,8 @@ from traceguard.trace.events import Event
 class _Monitor(Monitor):
     """Tells at once that a match is past the budget, and gives the total on closing."""
 
+    growing = ("_first",)
+
     def __init__(self, most: int) -> None:
         self._most, self._total, self._first = most, 0, deque[Event]()
 
@@ -82,6 +84,7 @@ class MaxCount(Predicate):
 class CallBudget(MaxCount):
     tag, machine_type = "call_budget", _Machine
     takes_scope, is_contract_key = False, True
+    in_general_form = MaxCount.in_general_form
 
     def words(self, breach: Breach, culprit: Event, phrases: Phrases) -> Message:
         counts = f" observed={breach.observed} maximum={self.max}"

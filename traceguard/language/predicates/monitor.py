@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections import ChainMap, deque
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from typing import Generic, NamedTuple, Self, TypeAlias, TypeVar
+from typing import ClassVar, Generic, NamedTuple, Self, TypeAlias, TypeVar
 
 from traceguard.language.conditions.base import Undecided
 from traceguard.trace.events import Event
@@ -36,8 +36,9 @@ Breaches: TypeAlias = Sequence[Breach] | None
 
 
 class Monitor(ABC):
-    """Keep state that grows in deques and dicts, which `fork` need not copy."""
-
+    growing: ClassVar[tuple[str, ...]] = ()
+    """Deques and dicts that grow with the run. A fork gets a view of each, so their items must
+    never change, and a deque may only be appended to, popped from the left or cleared."""
     settled = False
     """No later event can change the outcome."""
 
@@ -58,12 +59,11 @@ class Monitor(ABC):
         """A copy to try one event on."""
         twin = copy.copy(self)
         for name, value in vars(self).items():
-            if isinstance(value, deque):
-                setattr(twin, name, _QueueView(value))
-            elif isinstance(value, dict):
-                setattr(twin, name, ChainMap({}, value))
-            elif isinstance(value, (list, set)):
-                setattr(twin, name, copy.copy(value))
+            if name in self.growing:
+                view = _QueueView(value) if isinstance(value, deque) else ChainMap({}, value)
+                setattr(twin, name, view)
+            else:
+                setattr(twin, name, copy.deepcopy(value))
         return twin
 
 

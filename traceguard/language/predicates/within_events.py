@@ -16,6 +16,8 @@ from traceguard.trace.events import Event
 
 
 class _Monitor(Monitor):
+    growing = ("_passed_over", "_fresh")
+
     def __init__(self, window: int) -> None:
         self._window = window
         # Open starts, oldest first: those that an end has passed over (with it), then the rest.
@@ -101,6 +103,10 @@ class WithinEvents(Predicate):
         if (distance := end.position - culprit.position) > self.window:
             return (*text, f"; the next, at line {end.line}, came {distance} events later")
         return (*text, f"; the one at line {end.line} answered an earlier start")
+
+    def certain_at(self, breach: Breach) -> float:
+        deadline = breach.evidence[0][1].position + self.window
+        return min(deadline, Predicate.certain_at(self, breach))
 
     def covers(self, other: Self, implies: Implies) -> bool:
         # Oldest-first pairs every start whenever any pairing does, so fewer starts, more ends

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from traceguard.core.codes import Code
 from traceguard.core.message import render
 from traceguard.engine.index import Index
 from traceguard.language.rules import Program, Rule
@@ -9,7 +10,7 @@ from traceguard.language.selectors import Selector
 from traceguard.lint.linted import Flag, LintedPolicy, named
 from traceguard.prover.dominance import occurs
 from traceguard.prover.replay import replay
-from traceguard.prover.search import Proof, Search
+from traceguard.prover.search import Proof
 
 
 def flags(policy: LintedPolicy) -> Iterator[Flag]:
@@ -29,6 +30,6 @@ def flags(policy: LintedPolicy) -> Iterator[Flag]:
 def _blockers(policy: LintedPolicy, rule: Rule, selector: Selector) -> tuple[Rule, ...]:
     if policy.passing_run and replay(Index(Program((occurs(selector),))), policy.passing_run):
         return ()
-    search = Search(policy.blocking, occurs(selector), well_formed=True)
-    answer = search.find([] if rule.advisory else [rule])
-    return policy.in_file_order(search.fewest(answer).rules) if isinstance(answer, Proof) else ()
+    first = [] if rule.advisory else [rule]
+    answer = policy.ask(Code.BLOCKED, [rule], occurs(selector), well_formed=True, first=first)
+    return answer.rules if isinstance(answer, Proof) else ()

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from traceguard.core.codes import Code
 from traceguard.language.rules import Rule
 from traceguard.lint.linted import Flag, LintedPolicy, named
-from traceguard.prover.search import Proof, Search
+from traceguard.prover.search import Proof
 
 
 def flags(policy: LintedPolicy) -> Iterator[Flag]:
@@ -13,10 +14,10 @@ def flags(policy: LintedPolicy) -> Iterator[Flag]:
     for rule in reversed(policy.open_to_question()):
         if rule.advisory:
             continue
-        search = Search(policy.blocking, rule, excused=flagged | {rule})
-        if isinstance(answer := search.find(), Proof):
+        answer = policy.ask(Code.REDUNDANT, [rule], rule, excused=flagged | {rule})
+        if isinstance(answer, Proof):
             flagged.add(rule)
-            if others := policy.in_file_order(search.fewest(answer).rules):
+            if others := answer.rules:
                 message = f"whatever {named(rule)} rejects is already rejected by {named(*others)}"
             else:
                 message = f"{named(rule)} can never be broken"
