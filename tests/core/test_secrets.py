@@ -42,7 +42,18 @@ def test_a_shape_finds_exactly_the_secret_in_its_sample(shape):
         "password: «YWJj==» next",
         "token: «Optional[str]» = '«abc»'",
         "secretkey=«abc» DB_PASS=«abc» db_pass: «abc» MAPS_KEY_2=«abc»",
-        "https://ann:«a/b»@localhost/@x",
+        "https://ann:«a/b@localhost/»@x",
+        "https://u:«12/abc»@h/x https://u:«a/b@abc»@h/ https://u:«12/@abc»@h",
+        "docker://u:«a/b»@h/x@sha256:ab",
+        "x --token\t«abc» --pass «abc» --auth=«u:abc» y",
+        r"x --token \\\n  «abc» --token\t«abc» y",
+        "curl -u \\\n  pat:«abc» x",
+        "curl -u «abc»: x -u '«abc»:' y",
+        'curl -u $(id -un):«abc» -u "$USER":«abc» x',
+        "DBPASS=«abc» PGPASS=«abc» gemini_key=«abc» pwd=«abc» DB_PWD=«/abc» DB_PASS=«true1»",
+        "Uid=a;Pwd=«abc;»",
+        "ENV DB_PASSWORD «a b»\nRUN x",
+        "ParameterKey=A,ParameterValue=«a» ParameterKey=DBPassword,ParameterValue=«abc»",
         "redis://:«a@b/c»@db",
         "['--token', '«a b»', 'x']",
         '{"value": "«abc»", "note": "}", "more": {"name": "x"}, "name": "API_KEY"}',
@@ -68,10 +79,30 @@ def test_other_spellings(marked):
         "bake cookies 100 times",
         "network_live_feed hf_hub_download npm_config_cache",
         "1767225600000 10000000000",
+        "docker://node:20/x@sha256:ab docker://node:20@sha256:ab",
+        "TESTS_PASS=true bypass=1 monkey=1 OLDPWD=/home/ann x --no-token file.txt",
+        'name in ["get_token", "send"]',
     ],
 )
 def test_look_alikes(text):
     assert mask_text(text) == text
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        '["--pass", "«abc»", "--auth", "«u:abc»"]',
+        '{"groq_key": "«abc»", "pwd": "«abc»", "cookies": "«a=1»"}',
+        '[["Accept", "a"], ["Authorization", "«Foo abc»"]]',
+        '{"ParameterKey": "DBPassword", "ParameterValue": "«abc»"}',
+        '{"pwd": "/home/ann/my work", "cookies": 12, "TESTS_PASS": true}',
+        '["--no-token", "file.txt"]',
+        '["password", "email", "name"]',
+    ],
+)
+def test_a_value_and_its_json_text_are_masked_alike(marked):
+    assert Redactor().mask(json.loads(plain(marked))) == json.loads(masked(marked))
+    assert mask_text(plain(marked)) == masked(marked)
 
 
 def test_arguments_pairs_and_cookies_in_values():

@@ -2,10 +2,11 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from traceguard.core.secret_names import NAME_KEYS, VALUE_KEY, is_secret_name
+from traceguard.core.secret_names import NAME_KEY, VALUE_KEY, is_secret_member, is_secret_name
 from traceguard.core.secrets import Range, path_ranges, public_start, secret_ranges
 from traceguard.core.values import Json, KeyPath, compact, is_integer, kind_of
 
@@ -83,9 +84,9 @@ class Redactor:
     def mask(self, value: Json, at: KeyPath = ()) -> Json:
         """A masked, strict-JSON copy of the value that lies at `at` in an event."""
         paths = self._paths
-        for key in at:
+        for depth, key in enumerate(at, 1):
             paths = _below(paths, key)
-            if () in paths or is_secret_name(key):
+            if () in paths or is_secret_member(key, value if depth == len(at) else None):
                 return REDACTED
         return _masked(value, paths)
 
@@ -104,6 +105,8 @@ def _masked(value: Json, paths: tuple[KeyPath, ...]) -> Json:
             members[key] = REDACTED if hidden else _masked(member, below)
         return members
     if isinstance(value, list):
+        if _is_secret_pair(value):
+            return [mask_text(value[0]), REDACTED]
         items, previous = [], None
         for item in value:
             start = public_start(previous, item)
@@ -117,12 +120,25 @@ def _masked(value: Json, paths: tuple[KeyPath, ...]) -> Json:
 
 def _secret_keys(members: dict[Json, Json]) -> set[Json]:
     """The keys with a secret's name, and `value` where the `name` beside it is one."""
-    keys = {key for key in members if is_secret_name(str(key))}
-    values = [key for key in members if str(key).lower() == VALUE_KEY]
-    names = (name for key, name in members.items() if str(key).lower() in NAME_KEYS)
+    keys = {key for key, member in members.items() if is_secret_member(str(key), member)}
+    values = [key for key in members if _is_key(VALUE_KEY, str(key))]
+    names = (name for key, name in members.items() if _is_key(NAME_KEY, str(key)))
     if values and any(isinstance(name, str) and is_secret_name(name) for name in names):
         keys.update(values)
     return keys
+
+
+@lru_cache(maxsize=4096)
+def _is_key(pattern: str, key: str) -> bool:
+    return bool(re.fullmatch(pattern, key, re.IGNORECASE))
+
+
+def _is_secret_pair(items: list[Json]) -> bool:
+    """Whether a list is a name and its secret, such as `["Authorization", "..."]`."""
+    match items:
+        case [str(name), str(value)] if re.fullmatch(r"\w[\w.-]{0,80}", name):
+            return is_secret_member(name, value)
+    return False
 
 
 def _may_hold_an_object(text: str) -> bool:

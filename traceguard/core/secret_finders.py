@@ -9,7 +9,13 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import TypeAlias
 
-from traceguard.core.secret_names import NAME_KEYS, VALUE_KEY, is_secret_name
+from traceguard.core.secret_names import (
+    NAME_KEY,
+    PAIR_PREFIX,
+    VALUE_KEY,
+    harmless_values,
+    is_secret_name,
+)
 
 Range: TypeAlias = tuple[int, int]
 Finder: TypeAlias = Callable[[str], Iterator[Range]]
@@ -18,6 +24,8 @@ QUOTE = r"""\\{0,8}+["']"""
 """A quotation mark, which JSON text may have escaped."""
 NAME_START = r"(?:(?<![\w-])(?!(?<=\\)[nrt])|(?<=\\[nrt]))"
 """Where a name starts. The `n` of an escaped line break is no part of it."""
+VALUE_END = rf"""(?=[,}}\]]*+(?:\s|\Z|\\{{1,8}}+n|{QUOTE}(?:[\s,}}\]]|\Z))|,{QUOTE})"""
+"""Where a value without quotes surely ends."""
 
 _compiled = cache(re.compile)
 
@@ -43,20 +51,30 @@ def matching(pattern: str, after: str = "") -> Finder:
     return find
 
 
-def labelled(label_pattern: str, value_pattern: str) -> Finder:
+def labelled(
+    label_pattern: str, value_pattern: str, is_secret: Callable[[str], bool] = is_secret_name
+) -> Finder:
     """The value after each match whose `label` group is a secret's name."""
 
     def find(text: str) -> Iterator[Range]:
         position = 0
         while label := _compiled(label_pattern).search(text, position):
             position = label.end()
-            if is_secret_name(label["label"]) and (
-                value := _compiled(value_pattern).match(text, position)
+            if (
+                is_secret(label["label"])
+                and not _is_harmless(label["label"], text, position)
+                and (value := _compiled(value_pattern).match(text, position))
             ):
                 yield value.span(value.lastindex or 0)
                 position = value.end()
 
     return find
+
+
+def _is_harmless(name: str, text: str, position: int) -> bool:
+    values = harmless_values(name)
+    pattern = f"({QUOTE}){values}\\1|{values}{VALUE_END}"
+    return bool(values and _compiled(pattern).match(text, position))
 
 
 _DOMAIN = r"@(?:[\w-]++\.)+[^\W\d_]{2,}"
@@ -74,10 +92,12 @@ def emails(text: str) -> Iterator[Range]:
 
 
 _IS = rf"(?:{QUOTE})?[ ]*+[:=]\s*+"
-_BARE_VALUE = rf"(?:[^\n,{{}}]|[{{}}](?=\w)|,(?!\s|{QUOTE}|\w++=))++"
+_BARE_VALUE = (
+    rf"(?:(?![ ]{PAIR_PREFIX}(?:name|key)=)[^\n,{{}}]|[{{}}](?=\w)|,(?!\s|{QUOTE}|\w++=))++"
+)
 _PAIR_PART = rf"""(?xi)
       (?P<open>\{{) | (?P<close>\}}) | (?P<item>(?:\n|\\n)[ ]*+-[ ])
-    | {NAME_START}(?:{"|".join(NAME_KEYS)}){_IS}(?:{QUOTE})?
+    | {NAME_START}{NAME_KEY}{_IS}(?:{QUOTE})?
       (?P<name>[\w./-]++(?:[ ][\w ]{{1,40}}+(?={QUOTE}))?)
     | {NAME_START}{VALUE_KEY}{_IS}
       (?: (?P<structure>(?=[\[{{|>]|{QUOTE}\[?\{{)) | {quoted()} | ({_BARE_VALUE}) )
@@ -87,7 +107,7 @@ _PAIR_PART = rf"""(?xi)
 
 def pair_values(text: str) -> Iterator[Range]:
     """The `value` of each object or YAML item whose `name` is a secret's, in either order."""
-    if VALUE_KEY not in text.lower():
+    if "value" not in text.lower():
         return
     objects = [0]  # where each open object starts, innermost last
     secret: set[int] = set()

@@ -3,9 +3,10 @@
 import re
 from functools import lru_cache
 
-NAME_KEYS = ("name", "key")
-VALUE_KEY = "value"
-"""The members of a pair such as {"name": "DB_PASSWORD", "value": "..."}, in lower case."""
+PAIR_PREFIX = "(?:parameter|option|header|variable|attribute|setting)[_-]?"
+NAME_KEY = f"(?:{PAIR_PREFIX})?(?:name|key)"
+VALUE_KEY = f"(?:{PAIR_PREFIX})?value"
+"""Patterns for the members of a pair such as {"name": "DB_PASSWORD", "value": "..."}."""
 
 _SECRET_WORDS = (
     *("password", "passwords", "passwd", "passphrase", "secret", "secrets", "token"),
@@ -22,8 +23,18 @@ _SECRET_QUALIFIERS = (
 )
 _PLAIN_QUALIFIERS = {
     *("primary", "foreign", "sort", "partition", "cache", "idempotency", "public", "object"),
-    *("issue", "project", "boarding", "first", "second"),
+    *("issue", "project", "boarding", "first", "second", "parameter", "option", "header", "tag"),
+    *("variable", "attribute", "setting", "row", "column", "field", "group", "range", "unique"),
+    *("lookup", "join", "index", "dedup", "routing", "file", "by", "per", "press", "arrow"),
+    *("unknown", "duplicate", "missing", "has", "next", "start", "translation"),
 }
+_PLAIN_PASSES = (
+    *("bypass", "compass", "surpass", "overpass", "underpass", "trespass"),
+    *("lowpass", "highpass", "bandpass", "multipass"),
+)
+
+COUNT = r"\d{1,4}+"
+_DIRECTORY = r"(?:~|\.{0,2}/|[A-Za-z]:[/\\])[\w./ \\-]{0,400}"
 
 
 @lru_cache(maxsize=4096)
@@ -40,9 +51,39 @@ def is_secret_name(name: str) -> bool:
     )
 
 
-def _is_qualified(name: str, words: list[str]) -> bool:
-    if len(words) < 2 or words[-1] not in AMBIGUOUS_WORDS:
+def is_secret_flag(name: str) -> bool:
+    """Whether the argument after `--name` is a secret. A `--no-` switch takes none."""
+    return name in ("pass", "auth") or (is_secret_name(name) and not name.startswith("no-"))
+
+
+def harmless_values(name: str) -> str | None:
+    """A pattern for the values that show a secret's name to mean something else."""
+    name = name.lower()
+    if name in ("pwd", "oldpwd"):
+        return _DIRECTORY
+    if name.endswith("pass"):
+        return "(?i:true|false)"
+    return COUNT if name == "cookies" else None
+
+
+def is_secret_member(name: str, value: object) -> bool:
+    if not is_secret_name(name):
         return False
-    if f"_{words[-1].upper()}" in name:  # an environment variable gets no benefit of the doubt
+    harmless = harmless_values(name)
+    return not (harmless and isinstance(value, (str, int)) and re.fullmatch(harmless, str(value)))
+
+
+def _is_qualified(name: str, words: list[str]) -> bool:
+    last = words[-1]
+    if last.endswith("pwd"):
+        return True
+    if last not in AMBIGUOUS_WORDS:  # written as one word: `DBPASS`, but not `bypass` or `monkey`
+        if last.endswith("pass"):
+            return not last.endswith(_PLAIN_PASSES)
+        return last.endswith("key") and last.removesuffix("key").endswith(_SECRET_QUALIFIERS)
+    if len(words) < 2:
+        return False
+    # No list of vendors is complete, and an environment variable gets no benefit of the doubt.
+    if last == "key" or "_PASS" in name:
         return words[-2] not in _PLAIN_QUALIFIERS
     return words[-2].endswith(_SECRET_QUALIFIERS)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from traceguard.core.secret_finders import (
     NAME_START,
     QUOTE,
+    VALUE_END,
     Finder,
     emails,
     labelled,
@@ -12,7 +13,7 @@ from traceguard.core.secret_finders import (
     pair_values,
     quoted,
 )
-from traceguard.core.secret_names import AMBIGUOUS_WORDS
+from traceguard.core.secret_names import AMBIGUOUS_WORDS, COUNT, is_secret_flag
 
 
 class Shape(NamedTuple):
@@ -29,6 +30,10 @@ _X = "Zq7Xw9Kv3Jm5"
 # Not inside a word, unless that "word" is the tail of an escape such as \n or %20.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2}))"
 _SPACE = r"(?:\s|\\{1,8}+[nrt])"
+# Between a command's words: a space, a tab or a continued line, also as JSON text escapes them.
+_GAP = r"(?:[ \t]|\\{1,8}+(?:t|\r?\n)|\\{3,16}+(?:r\\{1,8}+)?n)"
+_BREAK = rf"(?:\s|{_GAP})"
+_NEXT_ITEM = f"{QUOTE}{_SPACE}*+,{_SPACE}*+"
 _PLAIN, _WORD, _DASHED = "[A-Za-z0-9]", "[A-Za-z0-9_]", "[A-Za-z0-9_-]"
 
 
@@ -73,7 +78,7 @@ _LABEL = r"""(?P<label>
     (?:(?:api|access|private)[ _-]?key|pass(?:word|wd|phrase)|secret|token|authorization|credential)
     [\w-]{0,40}+ )"""
 _ENDINGS = "|".join(f"(?<={word})" for word in (*AMBIGUOUS_WORDS, r"\d"))
-_QUALIFIED_LABEL = rf"{NAME_START}(?P<label>[\w-]{{5,80}}+)(?:{_ENDINGS})"
+_QUALIFIED_LABEL = rf"{NAME_START}(?P<label>[\w-]{{3,80}}+)(?:{_ENDINGS})"
 # Markdown's emphasis may close on either side of the colon.
 _ASSIGNED = r"""\\{0,8}+["']?\]?[*`]{0,3}+\s*+(?::[*_`]{1,3}+(?=\s)|=>|[!:=]=?(?<!!))\s*+"""
 _COMPARED = r"""[ ]++(?:not[ ]++)?(?:in|i?contains|starts_with|ends_with|[<>]=?)[ ]*+(?=["\[\d])"""
@@ -83,6 +88,7 @@ _DECLARED = rf"[ ]?:[ ]*+{_TYPE}(?:[ ]?\|[ ]?{_TYPE}){{0,4}}+(?:[ ]++=[ ]*+|=(?=
 _PARAMETER = r'[\w-]++=\\{0,8}+"[^"]*+"'
 _CREDENTIALS = rf"(?:(?:{_PARAMETER}|[\w-]++=[^\s,]*+),[ ]*+)*(?:{_PARAMETER}|\S++)"
 _COOKIES = r"""(?:=\\{0,8}+"[^"\s]*+"|'(?=\w)|\\(?![rn"])|[^\r\n"'\\])++"""
+_FIRST_OF_TWO = rf"b?{QUOTE}(?P<label>\w[\w.-]{{0,80}}+){_NEXT_ITEM}b?"
 _LABELS = (
     Shape(
         "label",
@@ -100,6 +106,42 @@ _LABELS = (
         labelled(rf"{NAME_START}(?P<label>[\w-]{{1,80}}+){_DECLARED}", rf"[bfr]?(?:{_VALUE})"),
     ),
     Shape(
+        "Go declaration",
+        f'var apiKey string = "«{_X}»"',
+        labelled(
+            rf"{NAME_START}(?P<label>\w{{1,80}}+){_GAP}++{_TYPE}(?:{_GAP}++|(?<=string))="
+            rf"{_GAP}*+(?={QUOTE}|`)",
+            _VALUE,
+        ),
+    ),
+    Shape(
+        "variable without =",
+        f"ENV OPENAI_KEY «{_X}»",
+        labelled(
+            rf"{NAME_START}(?:ENV|setenv|setx){_GAP}++(?P<label>\w{{1,80}}+){_GAP}++(?!=)",
+            rf"{quoted()}|((?:{_GAP}|[^\r\n])++)",
+        ),
+    ),
+    Shape(
+        "name and value in a call",
+        f'setenv("DB_PASSWORD", "«{_X}»")',
+        labelled(rf"\({_SPACE}*+{_FIRST_OF_TWO}", quoted()),
+    ),
+    Shape(
+        "name and value in a list",
+        f'[["Authorization", "«Foo {_X}»"]]',
+        # Not the choices after `in`, nor a longer list of names.
+        labelled(
+            rf"\[(?<!\bin \[){_SPACE}*+{_FIRST_OF_TWO}(?!{QUOTE}[\w-]*+{_NEXT_ITEM}{QUOTE})",
+            quoted(),
+        ),
+    ),
+    Shape(
+        "connection string",
+        f"Uid=a;Pwd=«/ {_X}»;",
+        matching(r"""(?i);[ ]?(?:pwd|password)=([^;\r\n"'\\]++)"""),
+    ),
+    Shape(
         "bearer token",
         f"Bearer «{_X}»",
         matching(r"""(?:[Bb]earer|BEARER)(?:\s++|%20)([^\s"'\\,;<>]++)"""),
@@ -112,47 +154,77 @@ _LABELS = (
     Shape(
         "cookie",
         f"Cookie: «theme=dark; sid={_X}»",
-        matching(rf"(?i)cookies?{_ASSIGNED}(?:{_ENCLOSED}|({_COOKIES}))"),
+        matching(
+            rf"(?i)cookie(?!s{_ASSIGNED}{COUNT}{VALUE_END})s?{_ASSIGNED}"
+            rf"(?:{_ENCLOSED}|({_COOKIES}))"
+        ),
     ),
 )
 
+_USER_NAME = r"""(?:\$\([^:\n]{0,80}\)|`[^`:\n]{0,80}+`|[^\s:"'()]){0,200}+"""
 # Not a date's format, a URL, or docker's `-u 1000:1000`.
-_USER = r"""(?!\+|\d++:\d++(?![^\s"'\\]))[^\s:"'()]{0,200}+:(?!//)"""
-_LOGIN = rf"(?:{quoted(_USER)}|{_USER}(?:{quoted()}|(\S++)))"
+_USER = rf"""(?!\+|\d++:\d++(?![^\s"'\\])){_USER_NAME}:(?!//)"""
+_LOGIN = rf"""(?:{quoted(_USER)}|(?:{QUOTE}{_USER_NAME}["']:|{_USER})(?:{quoted()}|(\S++)))"""
+# With no password, the user's name is the key.
+_LONE_USER = rf"""(?:{QUOTE})?([^\s:"'\\]{{1,400}}+)(?:{QUOTE})?:(?:{QUOTE}){{0,2}}"""
+_NO_PASSWORD = rf"{_LONE_USER}(?:{VALUE_END}|(?=[;|&)`\\]))"
 _USER_FLAG = "--(?:proxy-)?user"
 _SHORT = "-[A-Za-z#]{0,6}?"
 _COOKIE_NAME = r"(?=[\w.-]{1,80}+=)"
 _FLAGS = (
-    Shape("flag", f"--token «{_X}»", labelled(r"(?i)--(?P<label>[\w-]{1,40}+)[ ]++(?!-)", _VALUE)),
-    Shape("login", f"--user pat:«{_X}»", matching(rf"{_USER_FLAG}(?:=|\s++){_LOGIN}")),
+    Shape(
+        "flag",
+        f"--token \\\n  «{_X}»",
+        labelled(
+            rf"--(?P<label>[\w-]{{1,40}}+)(?:{_GAP}++(?!-)|(?:(?<=-pass)|(?<=-auth))=)",
+            _VALUE,
+            is_secret_flag,
+        ),
+    ),
+    Shape("login", f"--user pat:«{_X}»", matching(rf"{_USER_FLAG}(?:=|{_BREAK}++){_LOGIN}")),
+    Shape(
+        "login without a password",
+        f"--user «{_X}»:",
+        matching(rf"{_USER_FLAG}(?:=|{_BREAK}++){_NO_PASSWORD}"),
+    ),
+    Shape(
+        "curl's login without a password",
+        f"curl -u «{_X}»:",
+        matching(rf"{_SPACE}{_SHORT}[uU]{_BREAK}*+{_NO_PASSWORD}", after="curl"),
+    ),
     Shape(
         "curl's login",
         f"curl -u pat:«{_X}»",
-        matching(rf"{_SPACE}{_SHORT}[uU]\s*+{_LOGIN}", after="curl"),
+        matching(rf"{_SPACE}{_SHORT}[uU]{_BREAK}*+{_LOGIN}", after="curl"),
     ),
     Shape(
         "curl's cookie",
         f"curl -b «sid={_X}»",
         matching(
-            rf"{_SPACE}{_SHORT}b\s*+(?:{quoted(_COOKIE_NAME)}|{_COOKIE_NAME}(\S++))", after="curl"
+            rf"{_SPACE}{_SHORT}b{_BREAK}*+(?:{quoted(_COOKIE_NAME)}|{_COOKIE_NAME}(\S++))",
+            after="curl",
         ),
     ),
 )
 
-_NEXT_ITEM = f"{QUOTE}{_SPACE}*+,{_SPACE}*+"
 ARGUMENTS = (
     Shape(
         "listed flag",
         f'["--token", "«{_X}»"]',
         labelled(
-            rf"""["']--?(?P<label>[\w-]{{1,40}}+){_NEXT_ITEM}(?!{QUOTE}(?:--|-\w{QUOTE}))""",
+            rf"""["']--?+(?P<label>[\w-]{{1,40}}+){_NEXT_ITEM}(?!{QUOTE}(?:--|-\w{QUOTE}))""",
             rf"{quoted()}|(\d++)",
+            is_secret_flag,
         ),
     ),
     Shape(
         "listed flag with its value",
         f'["--password=«my {_X}»"]',
-        labelled(rf"[\[,]{_SPACE}*+(?={QUOTE}--?(?P<label>[\w-]{{1,40}}+)=)", quoted(r"[\w-]++=")),
+        labelled(
+            rf"[\[,]{_SPACE}*+(?={QUOTE}--?(?P<label>[\w-]{{1,40}}+)=)",
+            quoted(r"[\w-]++="),
+            lambda name: is_secret_flag(name.removeprefix("no-")),
+        ),
     ),
     Shape(
         "listed login",
@@ -163,6 +235,14 @@ ARGUMENTS = (
         "listed flag with its login",
         f'["-upat:«{_X}»"]',
         matching(rf"[\[,]{_SPACE}*+(?:{quoted(f'(?:{_USER_FLAG}=|-u){_USER}')})"),
+    ),
+    Shape(
+        "listed login without a password",
+        f'["-u", "«{_X}»:"]',
+        matching(
+            rf"""["'](?:(?:{_USER_FLAG}|{_SHORT}[uU]){_NEXT_ITEM}{QUOTE}|{_USER_FLAG}=|-u)"""
+            rf"""([^\s:"'\\]++):{QUOTE}"""
+        ),
     ),
     Shape(
         "listed cookie",
@@ -186,17 +266,23 @@ BLOCKS = (
 
 _URL_USER = r"[^\s:/\[]*+:"
 _IN_URL = r"""(?!://)[^\s"'<>]"""
+_BEFORE_HOST = r"@(?!sha(?:256|512):)"  # not an image's digest
+_PORT_AND_HANDLE = rf"{_URL_USER}\d{{1,5}}/@(?:(?!@){_IN_URL})*+(?!@)"
 _PHONE_START = rf"(?=\d)(?<![_-])(?<!\d\.){_START}"
 _LINE = r"[-. ]?\d{3}[-. ]?\d{4}(?!\d)"
 _ADDRESSES = (
-    Shape("URL password", f"https://ann:«{_X}»@localhost/", matching(r"://[^\s:/]*+:([^\s/]+)@")),
+    Shape(
+        "URL password",
+        f"https://ann:«{_X}»@localhost/",
+        matching(rf"://[^\s:/]*+:([^\s/]+){_BEFORE_HOST}"),
+    ),
     Shape(
         "URL password with a slash",
         f"postgres://app:«8/{_X}»@db/x",
-        # On the web, `host:8080/@ann` is a port and a path, and a later @ is the path's too.
+        # On the web, `host:8080/@ann` is a port and a path.
         matching(
-            rf"://(?:(?<!http://)(?<!https://){_URL_USER}((?:{_IN_URL})+)"
-            rf"|{_URL_USER}(?!\d{{1,5}}/)((?:(?!@){_IN_URL})++))@"
+            rf"://(?!(?:(?<=http://)|(?<=https://)){_PORT_AND_HANDLE})"
+            rf"{_URL_USER}((?:{_IN_URL})+){_BEFORE_HOST}"
         ),
     ),
     Shape("email", f"«{_X}@example.com»", emails),
