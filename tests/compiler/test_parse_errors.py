@@ -18,6 +18,7 @@ def where(condition):
 
 
 ORDER = "before: {earlier: {name: a}, later: {name: b}}"
+FACT = "facts:\n  paid: {match: {name: a}, per: arguments.k, sum: 1}\n"
 BROKEN = {
     # The file
     "empty": "# nothing yet\n",
@@ -77,8 +78,28 @@ BROKEN = {
     "path-for-other-type": selector("{name: a, where: output.x exists}"),
     "path-into-text": where("content.x exists"),
     # Conditions
-    "condition-and": where("arguments.a > 1 and arguments.b > 2"),
-    "condition-arithmetic": where("arguments.a + 1 > 2"),
+    "condition-and": where("arguments.a > 1 && arguments.b > 2"),
+    "condition-arithmetic": where("arguments.a +1 > 2"),
+    "condition-bare-not": where("arguments.a > 1 and not arguments.b > 2"),
+    "condition-is-a-value": where("arguments.flag"),
+    "condition-wrong-kind": where('arguments.a + "1" > 2'),
+    "condition-unknown-function": where("lenn(arguments.a) > 2"),
+    "condition-hidden-name": where("any(name > 1 for name in arguments.a)"),
+    "condition-four-loops": where(
+        "any(d > 1 for a in arguments.a for b in a for c in b for d in c)"
+    ),
+    "condition-eaten-by-yaml": where("[[x for x in arguments.a]]"),
+    "condition-yaml-stops": where("[x for x in arguments.a] == [1]"),
+    "condition-folded": where(">-\n          arguments.a > 1 and\n          argument.b > 2"),
+    # Facts
+    "fact-misspelt": FACT + where("payd(arguments.k) > 1"),
+    "fact-without-its-key": FACT + where("paid > 1"),
+    "fact-bad-name": FACT.replace("paid", "len") + rule(ORDER),
+    "fact-two-kinds": FACT.replace("sum:", "last: ts, sum:") + rule(ORDER),
+    "fact-reads-a-fact": FACT.replace("sum: 1", "sum: paid") + rule(ORDER),
+    "never-with-per": rule("never: {name: a}", "per: name"),
+    "every-without-must": rule("every: {match: {name: a}}"),
+    "fail-closed-wildcard": "fail_closed: true\nforbidden: ['mcp__*']\n",
     "condition-single-equals": where("arguments.a = 1"),
     "condition-misspelt-operator": where('content contain "x"'),
     "condition-bare-word": where("arguments.cabin == economy"),

@@ -65,8 +65,8 @@ BUDGET = ("rules", 3, "predicate")
 @pytest.mark.parametrize(
     ("path", "value", "cause"),
     [
-        (("ir_version",), 2, "reads ir_version 1 only"),
-        (("ir_version",), True, "reads ir_version 1 only"),
+        (("ir_version",), 3, "reads ir_version 1 and 2 only"),
+        (("ir_version",), True, "reads ir_version 1 and 2 only"),
         (("extra",), 1, "extra"),
         (("rules",), [], "it has no rule"),
         (("rules", 0, "advisory"), "false", "expected bool"),

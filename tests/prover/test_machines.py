@@ -11,7 +11,8 @@ from traceguard.language.registry import PREDICATES
 from traceguard.language.selectors import Selector
 from traceguard.trace.events import Event
 
-MODELLED = {tag: cls for tag, cls in PREDICATES.items() if cls.machine_type}
+# The machine of `every` sees its conditions as part of the selector, so it needs real events.
+MODELLED = {tag: cls for tag, cls in PREDICATES.items() if cls.machine_type and tag != "every"}
 
 
 def random_word(rng, cls):

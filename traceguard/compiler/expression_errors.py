@@ -5,11 +5,13 @@ from typing import Any
 
 from traceguard.compiler.tree import Problem
 from traceguard.core.spelling import did_you_mean
-from traceguard.language.registry import OPERATORS
+from traceguard.language import registry
+from traceguard.language.expressions import operators
 
-_WORD_OPERATORS = ["not", *filter(str.isidentifier, OPERATORS)]
-_OPERATORS = ", ".join(sorted(OPERATORS, key=str.isidentifier))
-_OBJECTS_ONLY = "paths walk objects only; test a list as a whole, with len(), == or contains"
+_ALL = dict.fromkeys([*operators.OPERATORS, *registry.OPERATORS])
+_WORD_OPERATORS = ["not", "and", "or", *filter(str.isidentifier, _ALL)]
+_OPERATORS = ", ".join(sorted(_ALL, key=str.isidentifier))
+_OBJECTS_ONLY = "paths walk objects only; use first(LIST), or all(... for x in LIST)"
 _QUOTE_KEY = 'write any other key as a JSON string: headers."x.request id"'
 
 # What stands at the error, inside or right after a path.
@@ -18,7 +20,7 @@ _IN_PATH = (
     (
         r"\[\s*\*\s*\]?|\*",
         "a path cannot have a wildcard",
-        "name each key; paths walk objects only",
+        "name each key; for a list, use all(... for x in LIST)",
     ),
     (r"""\[\s*["'][^\]]*\]?""", "a path cannot have an index in brackets", _QUOTE_KEY),
     (r"\[[^\]]*\]?", "a path cannot have an index", _OBJECTS_ONLY),
@@ -33,7 +35,7 @@ def syntax_problem(error: Any, text: str, start: str) -> Problem:
     expected = set(getattr(error, "accepts", None) or getattr(error, "allowed", None) or ())
     wants_key = "KEY" in expected
     after_key = "DOT" in expected
-    if wants_key or (after_key and not text[at - 1].isspace()):
+    if wants_key or text.startswith("$", at) or (after_key and not text[at - 1].isspace()):
         for pattern, message, hint in _IN_PATH:
             if match := re.compile(pattern).match(text, at):
                 return Problem(message, at, match.end(), hint)
@@ -53,24 +55,21 @@ def syntax_problem(error: Any, text: str, start: str) -> Problem:
 
 
 def _in_condition(found: str, expected: set[str], before: str) -> tuple[str, str]:
-    if found.lower() in ("and", "or", "&&", "||"):
-        hint = "a list of conditions means 'and'; for 'or' use 'in [...]' or a second rule"
-        return f"a condition cannot have '{found}'", hint
-    if before == "not":
-        return "a condition cannot start with 'not'", "put it before the operator: a not in [1]"
+    if found in ("&&", "||", "AND", "OR"):
+        return f"a condition cannot have '{found}'", "write 'and' or 'or', in lower case"
+    if re.search(r"(?:^|[(]|\b(?:and|or|if) )\s*not$", before):
+        return "there is no bare 'not'", "put it before the operator: a not in [1]"
+    if not found:
+        hint = "close each bracket; inside YAML's own brackets, put the whole text in quotes"
+        return "the condition ends too early", hint
     if "NUMBER" in expected:
         if found == '"':
             return "this is not a valid JSON string", "close the quote, and double each backslash"
-        return (
-            "expected a JSON value",
-            "put text in double quotes; true, false, null are lower case",
-        )
-    if found and found in "+-*/%":
-        return "a condition cannot have arithmetic", "compare the path with one literal"
+        return "expected a value", "put text in double quotes; true, false, null are lower case"
+    if found[0] in "+-*/%":
+        return "expected an operator", "the arithmetic is +, - and *, with a space on each side"
     if not expected.isdisjoint(("COMPARISON", "WORD_OPERATOR")):
         guess = "did you mean '=='?" if found in ("=", "===", "is") else None
         guess = guess or did_you_mean(found, set(_WORD_OPERATORS) - {found})
         return "expected an operator", guess or f"the operators are {_OPERATORS}"
-    if not found:
-        return "the condition ends too early", "close each bracket"
-    return "unexpected text in a condition", "a condition is one path, one operator and one literal"
+    return "unexpected text in a condition", "join tests with 'and' or 'or'"

@@ -1,27 +1,27 @@
 """Paths and conditions inside YAML scalars, with errors placed on the exact character."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from attrs import evolve
-
-from traceguard.compiler.expressions import ParsedPath, parse_condition, parse_path
-from traceguard.compiler.reader import Reader
-from traceguard.compiler.tree import Problem, Scalar
-from traceguard.core.redaction import shown
-from traceguard.core.spelling import did_you_mean
+from traceguard.compiler.expressions import parse_expression, parse_path
+from traceguard.compiler.lowering import Lowering, Scope, check_field
+from traceguard.compiler.reader import Reader, is_list
+from traceguard.compiler.tree import Problem, Scalar, YamlNode
+from traceguard.core.spans import Span
 from traceguard.core.values import KeyPath
-from traceguard.core.vocabulary import ALL_FIELDS, NESTED_FIELDS, VISIBLE_FIELDS
-from traceguard.language.conditions.base import Test
+from traceguard.language.expressions.holds import Holds
+from traceguard.language.expressions.nodes import Expression, Fact
 
 T = TypeVar("T")
+_QUOTE_IT = "YAML took a bracket or a colon for its own; put the whole text in single quotes"
 
 
 class PathReader:
     """Parses each distinct text once, however many aliases repeat it."""
 
-    def __init__(self, reader: Reader) -> None:
-        self._reader = reader
+    def __init__(self, reader: Reader, facts: Mapping[str, Fact | None], closely: bool) -> None:
+        self._reader, self._facts, self.closely = reader, facts, closely
         self._parsed: dict[tuple[object, str], Any] = {}
 
     def inner_path(self, node: Scalar) -> KeyPath | None:
@@ -29,15 +29,48 @@ class PathReader:
         path = self._parse(parse_path, node)
         return path.keys if path else None
 
-    def event_path(self, node: Scalar) -> KeyPath | None:
-        path = self._parse(parse_path, node)
-        return path.keys if path and self._starts_at_field(node, path, ()) else None
+    def event_path(self, node: Scalar, types: Sequence[str] = ()) -> KeyPath | None:
+        if path := self._parse(parse_path, node):
+            try:
+                check_field(path, types)
+                return path.keys
+            except Problem as problem:
+                self._report(node, problem)
+        return None
 
-    def condition(self, node: Scalar, types: Sequence[str]) -> Test | None:
-        parsed = self._parse(parse_condition, node)
-        if parsed is None or not self._starts_at_field(node, parsed[0], types):
-            return None
-        return evolve(parsed[1], span=self._reader.span(node))
+    def conditions(self, node: YamlNode, types: Sequence[str], closely: bool) -> list[Holds]:
+        """From one text, or a list of them."""
+        found, scope = [], Scope(types, self._facts, closely)
+        for item in self._reader.items(node, "a condition") if is_list(node) else [node]:
+            if not isinstance(item, Scalar):
+                self._reader.error(item, "a condition must be text", _QUOTE_IT)
+            elif self._reader.text(item, "a condition") and (
+                tree := self._lower(item, scope, True)
+            ):
+                text = " ".join(line.strip() for line in item.text.strip().split("\n"))
+                found.append(Holds(tree, closely, text, span=self._reader.span(item)))
+        return found
+
+    def value(self, node: YamlNode, types: Sequence[str]) -> Expression | None:
+        if isinstance(node, Scalar):
+            return self._lower(node, Scope(types, self._facts, self.closely), False)
+        self._reader.error(node, "a fact's value must be text", _QUOTE_IT)
+        return None
+
+    def _lower(self, node: Scalar, scope: Scope, is_condition: bool) -> Expression | None:
+        offset = self._text_offset(node)
+
+        def span_of(start: int, end: int) -> Span:
+            if offset is None:
+                return self._reader.span(node)
+            return self._reader.between(offset + start, offset + end)
+
+        try:
+            tree = self._parse(parse_expression, node)
+            return Lowering(scope, span_of).whole(tree, is_condition) if tree else None
+        except Problem as problem:
+            self._report(node, problem)
+        return None
 
     def _parse(self, parse: Callable[[str], T], node: Scalar) -> T | None:
         key = (parse, node.text)
@@ -52,29 +85,24 @@ class PathReader:
             return None
         return result
 
-    def _starts_at_field(self, node: Scalar, path: ParsedPath, types: Sequence[str]) -> bool:
-        root = path.keys[0]
-        if root not in ALL_FIELDS:
-            hint = did_you_mean(root, ALL_FIELDS) or "start with a field, as in arguments.amount"
-            message = f"'{shown(root)}' is not a field of an event"
-            problem = Problem(message, path.start, path.root_end, hint)
-        elif lacking := type_lacking(root, types):
-            problem = Problem(lacking[0], path.start, path.root_end, lacking[1])
-        elif len(path.keys) > 1 and root not in NESTED_FIELDS:
-            message = f"'{root}' is not an object, so a path cannot go into it"
-            problem = Problem(message, path.root_end, path.end)
-        else:
-            return True
-        self._report(node, problem)
-        return False
-
     def _report(self, node: Scalar, problem: Problem) -> None:
         offset = self._text_offset(node)
         if offset is None:
-            start = end = node.start
+            start, end = (self._folded_offset(node, at) for at in (problem.start, problem.end))
         else:
             start, end = offset + problem.start, offset + problem.end
         self._reader.report(Problem(problem.message, start, end, problem.hint))
+
+    def _folded_offset(self, node: Scalar, at: int) -> int:
+        """In text that spans lines, YAML changes only the white space. Else, the text's start."""
+        source = "" if node.from_python else self._reader.source.text[node.start : node.end]
+        places = [found.start() for found in re.finditer(r"\S", source)]
+        marks = "".join(node.text.split())
+        header, before = "".join(source.split()).rfind(marks), len("".join(node.text[:at].split()))
+        if header < 0 or not marks:
+            return node.start
+        is_gap = before and not node.text[at : at + 1].strip()
+        return node.start + (places[header + before - 1] + 1 if is_gap else places[header + before])
 
     def _text_offset(self, node: Scalar) -> int | None:
         """Where the value starts in the file, unless escapes or folding set the two apart."""
@@ -83,12 +111,3 @@ class PathReader:
         if not source or not source.endswith(quote + node.text + quote):
             return None
         return node.end - len(quote) - len(node.text)
-
-
-def type_lacking(field: str, types: Sequence[str]) -> tuple[str, str] | None:
-    """A message and a hint, if one of these types of event cannot have the field."""
-    for kind in types:
-        if field not in VISIBLE_FIELDS[kind]:
-            having = [name for name, fields in VISIBLE_FIELDS.items() if name and field in fields]
-            return f"{kind} events have no '{field}'", f"it needs type: {' or '.join(having)}"
-    return None

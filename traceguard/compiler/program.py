@@ -7,13 +7,17 @@ from typing import Any
 
 from traceguard.compiler.contract import CONTRACT_KEYS
 from traceguard.compiler.diagnostics import PolicyParseError
-from traceguard.compiler.reader import Reader, load, read_source
+from traceguard.compiler.facts import read_facts
+from traceguard.compiler.paths import PathReader
+from traceguard.compiler.reader import Fields, Reader, load, read_source
 from traceguard.compiler.rules import RuleReader
-from traceguard.compiler.tree import Problem, Scalar, YamlNode
+from traceguard.compiler.tree import NO_POSITION, Problem, Scalar, YamlNode
 from traceguard.core.redaction import shown_rule
+from traceguard.language.conditions.one_of import OneOf
+from traceguard.language.expressions.nodes import Simple
 from traceguard.language.rules import Program, Rule
 
-_KEYS = ("rules", *CONTRACT_KEYS)
+_KEYS = ("rules", "facts", "fail_closed", *CONTRACT_KEYS)
 
 
 def compile_file(path: str | os.PathLike[str]) -> Program:
@@ -23,7 +27,16 @@ def compile_file(path: str | os.PathLike[str]) -> Program:
 def compile_source(source: str | Mapping[str, Any], file: str | None = None) -> Program:
     def lower(reader: Reader, root: YamlNode) -> Program:
         _refuse_other_input(root, file)
-        return Program(_rules(reader, root), file, reader.source.text)
+        if (fields := reader.fields(root, "a policy", _KEYS)) is None:
+            return Program(())
+        flag, declared = fields.pop("fail_closed", None), fields.pop("facts", None)
+        closely = bool(flag and reader.boolean(flag.value, "'fail_closed'"))
+        facts = read_facts(reader, declared.value) if declared else {}
+        rules = _rules(reader, fields, PathReader(reader, facts, closely))
+        program = Program(rules, file, reader.source.text, tuple(facts.values()), closely)
+        if closely:
+            _refuse_wildcards(reader, program)
+        return program
 
     return load(source, file, lower, PolicyParseError)
 
@@ -41,17 +54,32 @@ def _refuse_other_input(root: YamlNode, file: str | None) -> None:
             raise Problem("this is compiled IR, not a policy", root.start, root.start, hint)
 
 
-def _rules(reader: Reader, root: YamlNode) -> tuple[Rule, ...]:
+def _refuse_wildcards(reader: Reader, program: Program) -> None:
+    selectors = [selector for rule in program.rules for _, selector in rule.selectors()]
+    tests = [t for each in (*selectors, *(f.match for f in program.facts)) for t in each.tests]
+    trees = (condition.expression for rule in program.rules for _, condition in rule.conditions())
+    simple = (node for tree in trees for node in tree.walk() if isinstance(node, Simple))
+    for test, span in [*((t, t.span) for t in tests), *((s.test, s.span) for s in simple)]:
+        is_name = isinstance(test, OneOf) and test.path == ("name",)
+        if is_name and any("*" in str(name) for name in test.literals()):
+            start, end = reader.source.offsets(span) if span.line else (NO_POSITION, NO_POSITION)
+            hint = 'for a pattern, write where: name matches "mcp__*"'
+            reader.report(Problem("a '*' in a tool's name is no wildcard", start, end, hint))
+
+
+def _rules(reader: Reader, fields: Fields, paths: PathReader) -> tuple[Rule, ...]:
     rules: dict[str, Rule | None] = {}
-    for key, entry in (reader.fields(root, "a policy", _KEYS) or {}).items():
+    for key, entry in fields.items():
         is_rules = key == "rules"
         lowered = (
-            RuleReader(reader).rules(entry.value) if is_rules else CONTRACT_KEYS[key](reader, entry)
+            RuleReader(reader, paths).rules(entry.value)
+            if is_rules
+            else CONTRACT_KEYS[key](reader, entry)
         )
         for node, rule_id, rule in lowered:
             if rule_id in rules:
                 reader.error(node, f"duplicate rule id '{shown_rule(rule_id)}'")
             rules[rule_id] = rule
     if not rules and not reader.problems:
-        reader.error(root, "the policy has no rule, so every trace would pass")
+        reader.error(fields.node, "the policy has no rule, so every trace would pass")
     return tuple(rule for rule in rules.values() if rule)

@@ -13,6 +13,7 @@ from traceguard.core.message import listed
 from traceguard.core.redaction import shown_rule
 from traceguard.language.predicates.base import Predicate
 from traceguard.language.predicates.before import Before
+from traceguard.language.predicates.one_event import Every
 from traceguard.language.registry import PREDICATES
 from traceguard.language.rules import Key, Rule
 
@@ -21,9 +22,8 @@ _KEYS = ("id", *_PREDICATES, "description", "advisory", "per", "reset", "causal"
 
 
 class RuleReader:
-    def __init__(self, reader: Reader) -> None:
-        self._reader = reader
-        self._paths = PathReader(reader)
+    def __init__(self, reader: Reader, paths: PathReader) -> None:
+        self._reader, self._paths = reader, paths
         self._selectors = SelectorReader(reader, self._paths)
 
     def rules(self, node: YamlNode) -> Iterator[tuple[YamlNode, str, Rule | None]]:
@@ -85,15 +85,23 @@ class RuleReader:
 
     def _predicate(self, tag: str, node: YamlNode) -> Predicate | None:
         reader, cls, what = self._reader, _PREDICATES[tag], f"'{tag}'"
-        if (fields := reader.fields(node, what, (*cls.roles, *cls.bounds))) is None:
+        members: dict[str, Any]
+        if cls.is_its_selector:
+            members = {cls.culprit: self._selectors.selector(node, tag)}
+            return cls(**members)
+        keys = (*cls.roles, *cls.bounds, *(["must"] if cls is Every else []))
+        if (fields := reader.fields(node, what, keys)) is None:
             return None
-        members: dict[str, Any] = {
+        members = {
             role: self._selectors.selector(reader.needed(fields, role, what), role)
             for role in cls.roles
         }
         for key, least in cls.bounds.items():
             value = reader.needed(fields, key, what)
             members[key] = reader.integer(value, f"'{key}'", least) if value else least
+        if cls is Every:
+            must, types = reader.needed(fields, "must", what), members["match"].types
+            members["must"] = tuple(self._paths.conditions(must, types, True) if must else ())
         return cls(**members)
 
     def _made_causal(self, predicate: Predicate | None, fields: Fields) -> Predicate | None:
@@ -128,4 +136,4 @@ class RuleReader:
     def _key(self, role: str, node: YamlNode) -> Key:
         texts = self._reader.texts(node, "a 'per' path")
         paths = tuple(self._paths.event_path(text) or () for text in texts)
-        return Key(role, paths, span=self._reader.span(node))
+        return Key(role, paths, self._paths.closely, span=self._reader.span(node))

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
-from traceguard.compiler.paths import PathReader, type_lacking
+from attrs import evolve
+
+from traceguard.compiler.lowering import type_lacking
+from traceguard.compiler.paths import PathReader
 from traceguard.compiler.reader import Fields, KeyValue, Reader, is_mapping
 from traceguard.compiler.scalars import scalar_value
 from traceguard.compiler.tree import Problem, Scalar, YamlNode
@@ -12,6 +15,7 @@ from traceguard.core.values import KeyPath, path_text
 from traceguard.core.vocabulary import EVENT_TYPES
 from traceguard.language.conditions.base import Test
 from traceguard.language.conditions.one_of import OneOf, RequiredOneOf
+from traceguard.language.expressions.nodes import Simple
 from traceguard.language.selectors import Selector
 
 # Tests are lowered in this order, whatever the file's, so that the cheap ones run first.
@@ -43,11 +47,18 @@ class SelectorReader:
             self._reader.error(node, f"selector '{role}' is empty", hint)
         types = self._types(fields)
         tests = [
-            test for key in _KEYS[1:] if key in fields for test in self._tests(fields, key, types)
+            test for key in _KEYS[1:-1] if key in fields for test in self._tests(fields, key, types)
         ]
-        if not types and not tests and not self._reader.problems:
+        closely, conditions, where = self._paths.closely, [], fields.get("where")
+        tests = [evolve(test, closely=closely) for test in tests]
+        for each in self._paths.conditions(where.value, types, closely) if where else ():
+            if isinstance(each.expression, Simple):
+                tests.append(evolve(each.expression.test, span=each.span))
+            else:
+                conditions.append(each)
+        if not types and not tests and not conditions and not self._reader.problems:
             self._reader.error(node, f"selector '{role}' is empty")
-        return Selector(types, tuple(tests), span=self._reader.span(node))
+        return Selector(types, tuple(tests), tuple(conditions), span=self._reader.span(node))
 
     def _types(self, fields: Fields) -> tuple[str, ...]:
         if "type" in fields:
@@ -67,11 +78,6 @@ class SelectorReader:
 
     def _tests(self, fields: Fields, key: str, types: tuple[str, ...]) -> Iterator[Test]:
         reader, entry = self._reader, fields[key]
-        if key == "where":
-            for text in reader.texts(entry.value, "a condition"):
-                if test := self._paths.condition(text, types):
-                    yield test
-            return
         if key in ("from", "to") and "type" not in fields.keys() | fields.misspelt:
             reader.error(entry.key, f"'{key}' needs 'type: handoff'")
         elif lacking := type_lacking(key, types):

@@ -38,6 +38,7 @@ class Code(StrEnum):
     FORBIDDEN = "E_POLICY_FORBIDDEN", "A forbidden tool was called."
     ORDER = "E_POLICY_ORDER", "Two tools were first called in the wrong order."
     SIDE_EFFECT = "E_POLICY_SIDE_EFFECT", "A tool had a side effect in a read-only scenario."
+    MUST = "E_POLICY_MUST", "An event did not meet a condition that it must."
     UNDECIDED = "E_POLICY_UNDECIDED", "An event lacks what a rule needs in order to judge it."
 
     NEVER_MATCHES = "W_NEVER_MATCHES", "A selector's tests contradict each other."
@@ -51,6 +52,7 @@ class Code(StrEnum):
     UNKNOWN_PATH = "W_UNKNOWN_PATH", "A path is unknown for this tool, and may be misspelt."
     TYPE_MISMATCH = "W_TYPE_MISMATCH", "A literal is of another JSON kind than the value it tests."
     NEVER_TRIGGERED = "W_NEVER_TRIGGERED", "No trace put this rule to the test."
+    UNUSED_FACT = "W_UNUSED_FACT", "No rule reads this fact."
     WILDCARD_NAME = "W_WILDCARD_NAME", "A tool's name holds a '*', which is no wildcard there."
     RESET_NEVER_APPLIES = (
         "W_RESET_NEVER_APPLIES",

@@ -10,7 +10,8 @@ from traceguard.engine.index import Index
 from traceguard.language.rules import Program, Rule
 from traceguard.prover.budget import Budget
 from traceguard.prover.replay import Events, stream_of
-from traceguard.prover.search import Proof, Search, Unknown, blocking_index
+from traceguard.prover.sampling import sample_witness
+from traceguard.prover.search import Proof, Search, Unknown, Witness, blocking_index
 from traceguard.report.document import Evidence
 
 _STEPS = 5_000_000
@@ -20,6 +21,11 @@ _ORDER = ("loosened", "unknown", "tightened")
 
 def diff_programs(old: Program, new: Program) -> PolicyDiff:
     changes = [*_lost(old, new, of_old=True), *_lost(new, old, of_old=False)]
+    if old.fail_closed != new.fail_closed and all(c._of_old == new.fail_closed for c in changes):
+        # The witness would be a line that is no event, which a list of events cannot hold.
+        edit = f"`fail_closed` {'removed' if old.fail_closed else 'added'}"
+        effect = "it decides whether a line that cannot be read fails without --strict"
+        changes.append(Change("unknown", "fail_closed", f"{edit}; {effect}", None, old.fail_closed))
     return PolicyDiff(tuple(sorted(changes, key=lambda change: _ORDER.index(change.change))))
 
 
@@ -35,20 +41,30 @@ def _lost(mine: Program, other: Program, of_old: bool) -> Iterator[Change]:
         answer = search.find([twin] if twin and not twin.advisory else [])
         if isinstance(answer, Proof):
             continue
-        if isinstance(answer, Unknown):
-            answer = search.find_with_gaps() or answer
+        events = _witness(search, answer, index, rule)
         name = mask_rule_id(rule.id)
         summary = edit_summary(rule.id, *((rule, twin) if of_old else (twin, rule)))
-        if isinstance(answer, Unknown):
+        if events is None and isinstance(answer, Unknown):
             doubt = f"it may have {'loosened' if of_old else 'tightened'} the policy"
             yield Change("unknown", name, f"{summary}; {doubt}: {answer.reason}", None, of_old)
-        else:
-            events = search.best(answer).events
+        elif events is not None:
             kind, well_formed = (
                 _ORDER[0 if of_old else 2],
                 not stream_of(events, strict=True).drain().violations(),
             )
             yield Change(kind, name, summary, events, of_old, _drawn(events, rule), well_formed)
+
+
+def _witness(
+    search: Search, answer: Witness | Unknown, holders: Index, rule: Rule
+) -> Events | None:
+    if isinstance(answer, Witness):
+        return search.best(answer).events
+    has_conditions = any(any(each.conditions()) for each in (rule, *holders.program.rules))
+    if has_conditions and (sampled := sample_witness(holders, rule)):
+        return sampled
+    with_gaps = search.find_with_gaps()
+    return search.best(with_gaps).events if with_gaps else None
 
 
 def _meaning(rule: Rule) -> object:

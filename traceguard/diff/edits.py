@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from traceguard.core.message import Message, Quoted, joined, render
-from traceguard.core.redaction import shown_rule
+from traceguard.core.redaction import shown, shown_rule
 from traceguard.language.phrases import key_phrase
 from traceguard.language.rules import Rule
 from traceguard.language.selectors import Selector
@@ -26,6 +26,14 @@ def _edits(old: Rule, new: Rule) -> Iterator[Message]:
         return
     for key in was.bounds:
         yield from _bound("" if key == "max" else f"{key} ", getattr(was, key), getattr(now, key))
+    for verb, mine, other in (("no longer", was, now), ("now", now, was)):
+        for condition in mine.conditions():
+            if all(condition.text != each.text for each in other.conditions()):
+                yield (f"{verb} demands ", *condition.phrase())
+    by_name = {fact.name: fact for fact in new.facts()}
+    for fact in old.facts():
+        if by_name.get(fact.name, fact) != fact:
+            yield (f"reads the edited fact {shown(fact.name)}",)
     if old.causal != new.causal:
         yield ("made causal" if new.causal else "is no longer causal",)
     yield from _per(old, new)
@@ -60,9 +68,11 @@ def _selector(role: str, old: Selector | None, new: Selector | None) -> Iterator
         for verb, names in (("no longer covers", was - now), ("now covers", now - was)):
             if names:
                 yield (f"{role} {verb} ", *joined(", ", ((Quoted(n),) for n in sorted(names))))
+    elif old.phrase() == new.phrase():
+        yield (f"{role} reads its evidence in another way",)
     else:
         yield (f"{role} changed from ", *old.phrase(), " to ", *new.phrase())
 
 
 def _apart_from_tools(selector: Selector) -> Selector:
-    return Selector(selector.types, selector.other_tests())
+    return Selector(selector.types, selector.other_tests(), selector.conditions)

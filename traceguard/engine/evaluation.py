@@ -7,11 +7,14 @@ from itertools import repeat
 from operator import attrgetter
 from typing import NamedTuple, TypeAlias
 
+from traceguard.core.redaction import shown
 from traceguard.core.violation import Violation
+from traceguard.engine.facts import Memory, entry_for
 from traceguard.engine.index import OTHER_TOOL, Index, Watcher
 from traceguard.engine.scopes import monitor_for, undecided
 from traceguard.engine.violations import violations_of
-from traceguard.language.conditions.base import Matcher
+from traceguard.language.conditions.base import Answer, Matcher, Undecided
+from traceguard.language.predicates.base import Phase
 from traceguard.language.predicates.monitor import Breach, Monitor, Standing
 from traceguard.trace.events import Event
 from traceguard.trace.stream import EventStream
@@ -27,7 +30,8 @@ class _Stop(NamedTuple):
 
     test: Matcher | None
     unsettled: list[Watcher]
-    watchers: list[Watcher]
+    watchers: list[Watcher] | None
+    """None if those are facts, not rules."""
     untested: list[int]
     """The rules that a match would put to the test for the first time."""
 
@@ -44,7 +48,10 @@ class _Monitors(dict[int, Monitor]):
 
 
 class Evaluation:
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: Index, payloads: bool = True) -> None:
+        """Without `payloads`, the slices of facts lack them, and facts need less memory."""
+        self._memory = Memory(payloads) if index.facts else None
+        self._remembers = True
         self._index, self._tool_names = index, index.tool_names
         self._rules = rules = index.program.rules
         self._monitors = _Monitors(lambda number: monitor_for(rules[number]))
@@ -57,6 +64,8 @@ class Evaluation:
     def feed(self, event: Event) -> Found:
         """Takes the next event, and gives what it breaks."""
         self._last = event
+        if self._memory:
+            event.facts = self._memory
         if event.position == self._prune_at:
             # Rebuilding drops settled rules; doubling keeps its cost out of sight.
             self._routes.clear()
@@ -71,13 +80,17 @@ class Evaluation:
         found: list[tuple[int, Breach]] = []
         for test, unsettled, watchers, untested in route:
             answer = True if test is None else test(event)
-            if answer is True:
+            if answer is False:
+                continue
+            if watchers is None:
+                found += self._remember(unsettled, event, answer)
+            elif answer is True:
                 if untested:
                     self._tested.update(untested)
                 for number, role in unsettled:
                     if breaches := self._monitors[number].update(role, event):
                         found += zip(repeat(number), breaches)
-            elif answer is not False:
+            else:
                 found += zip(map(_RULE, watchers), repeat(undecided(event, answer)))
         return found and self._record(found)
 
@@ -85,7 +98,7 @@ class Evaluation:
         """What `feed` would give. It changes nothing."""
         trial = copy.copy(self)
         trial._monitors = _Monitors(lambda number: self._monitors[number].fork())
-        trial._reported, trial._tested = [], set()
+        trial._reported, trial._tested, trial._remembers = [], set(), False
         return trial.feed(event)
 
     def pending(self) -> Found:
@@ -114,6 +127,17 @@ class Evaluation:
         """The ids of the rules that an event has put to the test."""
         return {self._rules[number].id for number in self._tested}
 
+    def _remember(self, facts: list[Watcher], event: Event, answer: Answer) -> Found:
+        found: list[tuple[int, Breach]] = []
+        for plan in (self._index.facts[each.rule] for each in facts):
+            entry = answer if isinstance(answer, Undecided) else entry_for(plan, event)
+            if isinstance(entry, Undecided):
+                problem = f"{entry.problem} (for the fact '{shown(plan.fact.name)}')"
+                found += zip(plan.readers, repeat(undecided(event, Undecided(entry.path, problem))))
+            elif self._memory and self._remembers:
+                self._memory.remember(plan, event, *entry)
+        return found
+
     def _record(self, found: Found) -> Found:
         # An event may leave several of one rule's selectors undecided; that is said once.
         kept, in_doubt = [], set()
@@ -128,7 +152,10 @@ class Evaluation:
 
     def _route(self, kind: str | None, tool: str | None) -> list[_Stop]:
         route = []
-        for _, test, watchers in self._index.probes(kind, tool):
+        for phase, test, watchers in self._index.probes(kind, tool):
+            if phase is Phase.REMEMBER:
+                route.append(_Stop(test, watchers, None, []))
+                continue
             unsettled = [each for each in watchers if not self._monitors[each.rule].settled]
             tests = (n for n, role in watchers if role == self._rules[n].predicate.tested_by)
             untested = [number for number in tests if number not in self._tested]
@@ -139,6 +166,7 @@ class Evaluation:
 
 def evaluate(index: Index, stream: EventStream) -> list[Violation]:
     """Every violation in print order. Raises UnusableTraceError rather than pass on no input."""
-    evaluation = Evaluation(index).run(stream)
+    stream.fails_closed = index.program.fail_closed
+    evaluation = Evaluation(index, stream.payloads).run(stream)
     stream.require_usable()
     return stream.violations(evaluation.violations())

@@ -4,8 +4,9 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from traceguard.core.vocabulary import TOOL_TYPES
+from traceguard.engine.facts import plan_facts
 from traceguard.engine.scopes import monitor_for
-from traceguard.language.conditions.base import Matcher
+from traceguard.language.conditions.base import Condition, Matcher, Test
 from traceguard.language.predicates.base import Phase
 from traceguard.language.rules import Program
 from traceguard.language.selectors import Selector, all_of
@@ -19,6 +20,7 @@ OTHER_TOOL = ""
 
 class Watcher(NamedTuple):
     rule: int
+    """In the phase REMEMBER, the number of a fact."""
     role: str
 
 
@@ -42,6 +44,9 @@ class Index:
                 watchers[rule.phase(role), selector].append(Watcher(number, role))
             if rule.causal:
                 watchers[Phase.OBSERVE, _EVERY_EVENT].append(Watcher(number, "any_event"))
+        self.facts = plan_facts(program.rules)
+        for number, plan in enumerate(self.facts):
+            watchers[Phase.REMEMBER, plan.fact.match].append(Watcher(number, "fact"))
         self._probes: dict[_Key, list[Probe]] = {}
         for (phase, selector), listed in watchers.items():
             self._file(phase, selector, listed)
@@ -63,10 +68,11 @@ class Index:
     def _file(self, phase: Phase, selector: Selector, watchers: list[Watcher]) -> None:
         for kind in selector.possible_types():
             names = selector.tool_names() if kind in TOOL_TYPES else None
-            tests = selector.tests if names is None else selector.other_tests()
+            plain = selector.tests if names is None else selector.other_tests()
+            tests: list[Test | Condition] = [*plain, *selector.conditions]
             probe = Probe(phase, all_of(tests) if tests else None, watchers)
             for name in [OTHER_TOOL] if names is None else names - {OTHER_TOOL}:
                 self._probes.setdefault((kind, name), []).append(probe)
             if names is not None:  # an event without a name could be any tool's
-                nameless = Probe(phase, all_of(selector.tests), watchers)
+                nameless = Probe(phase, all_of([*selector.tests, *selector.conditions]), watchers)
                 self._probes.setdefault((kind, None), []).append(nameless)

@@ -7,6 +7,7 @@ from typing import Self
 
 from traceguard.core.values import MISSING, KeyPath, json_key
 from traceguard.language.conditions.base import NOT_JSON, Undecided, resolve
+from traceguard.language.equality import close_key
 from traceguard.language.predicates.monitor import Breach, Breaches, Monitor
 from traceguard.language.rules import Rule
 from traceguard.trace.events import Event
@@ -20,17 +21,17 @@ def undecided(event: Event, reason: Undecided) -> Breach:
     return Breach(event, [("undecided", event)], undecided=reason)
 
 
-def read_key(event: Event, paths: tuple[KeyPath, ...]) -> Hashable:
+def read_key(event: Event, paths: tuple[KeyPath, ...], closely: bool = False) -> Hashable:
     """The event's `per` key, or Undecided."""
     parts = []
     for path in paths:
-        value = resolve(event, path)
+        value = resolve(event, path, closely)
         if type(value) is Undecided:
             return value
-        if value is MISSING:
+        if value is MISSING or (closely and value is None):
             return Undecided(path, "is missing, and 'per' needs it")
         try:
-            parts.append(json_key(value))
+            parts.append(close_key(value) if closely else json_key(value))
         except NOT_JSON:
             return Undecided(path, "holds a value that is not JSON")
     return tuple(parts)
@@ -42,6 +43,7 @@ class ScopedMonitor(Monitor):
     def __init__(self, rule: Rule) -> None:
         self._predicate = rule.predicate
         self._paths = {role: rule.key_paths(role) for role, _ in rule.selectors()}
+        self._closely = any(key.closely for key in rule.per)
         self._monitors: dict[Hashable, Monitor] = {}
         self._last_resets: MutableMapping[Hashable, Event] = {}
         self._borrowed: dict[Hashable, Monitor] = {}
@@ -49,7 +51,7 @@ class ScopedMonitor(Monitor):
         self._taken: set[Hashable] = set()
 
     def update(self, role: str, event: Event) -> Breaches:
-        key = read_key(event, self._paths[role])
+        key = read_key(event, self._paths[role], self._closely)
         if type(key) is Undecided:
             return [undecided(event, key)]
         if role == "reset":

@@ -55,7 +55,7 @@ class _Wording:
         if not breach.undecided:
             return self._rule.predicate.words(breach, culprit, self._phrases)
         path, problem = breach.undecided
-        return ("cannot judge ", *culprit.phrase(), ": ", path_phrase(path), f" {problem}")
+        return ("cannot judge ", *culprit.phrase(), ": ", f"{path_phrase(path)} {problem}".lstrip())
 
 
 def _key_text(rule: Rule) -> str:

@@ -50,7 +50,7 @@ def judge_file(policies: Mapping[str, Index], required: Sequence[str], job: Job)
 def _judge_run(index: Index, required: Sequence[str], path: str, run: Run) -> Attempt:
     label = run_label(mask_path(path), run.number)
     stream = EventStream(run, strict=True, tolerant=True)
-    evaluation, problems = Evaluation(index), []
+    evaluation, problems = Evaluation(index, payloads=False), []
     try:
         evaluation.run(stream)
     except UNREADABLE as error:
@@ -93,6 +93,6 @@ def _stands(rule: Rule, breach: Breach, damage: float, lacks_manifest: bool) -> 
     predicate = rule.predicate
     if rule.advisory or breach.undecided or (lacks_manifest and not predicate.shows_an_act):
         return False
-    if damage == math.inf or (predicate.shows_an_act and not rule.reset):
+    if damage == math.inf or (predicate.shows_an_act and not rule.reset and not rule.facts()):
         return True
     return predicate.certain_at(breach) < damage

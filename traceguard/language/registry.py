@@ -15,6 +15,8 @@ _PREDICATES = (
     "never_after.NeverAfter",
     "max_count.MaxCount",
     "within_events.WithinEvents",
+    "one_event.Never",
+    "one_event.Every",
     "required.Required",
     "forbidden.Forbidden",
     "forbidden.NoSideEffect",

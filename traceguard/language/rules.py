@@ -7,6 +7,8 @@ from attrs import field, frozen
 from traceguard.core.redaction import shown
 from traceguard.core.values import KeyPath
 from traceguard.language.conditions.base import Node
+from traceguard.language.expressions.holds import Holds
+from traceguard.language.expressions.nodes import Fact, Recall
 from traceguard.language.predicates.base import Phase, Predicate
 from traceguard.language.selectors import Selector
 
@@ -19,6 +21,7 @@ class Key(Node):
 
     role: str
     paths: tuple[KeyPath, ...]
+    closely: bool = False
 
 
 @frozen(cache_hash=True)
@@ -35,6 +38,16 @@ class Rule(Node):
             yield role, getattr(self.predicate, role)
         if self.reset:
             yield "reset", self.reset
+
+    def conditions(self) -> Iterator[tuple[Selector, Holds]]:
+        """Each that is more than a simple test, with the selector of the event that it reads."""
+        for role, selector in self.selectors():
+            own = self.predicate.conditions() if role == self.predicate.culprit else ()
+            yield from ((selector, c) for c in (*selector.conditions, *own) if isinstance(c, Holds))
+
+    def facts(self) -> list[Fact]:
+        nodes = (node for _, condition in self.conditions() for node in condition.expression.walk())
+        return list(dict.fromkeys(node.fact for node in nodes if isinstance(node, Recall)))
 
     def phase(self, role: str) -> Phase:
         return Phase.RESET if role == "reset" else self.predicate.roles[role]
@@ -57,3 +70,6 @@ class Program:
     file: str | None = field(default=None, eq=False)
     text: str = field(default="", eq=False, repr=False)
     """The source, where there is one: lint shows its lines and reads its comments."""
+    facts: tuple[Fact, ...] = field(default=(), eq=frozenset)
+    """All that are declared. Each rule holds those that it reads."""
+    fail_closed: bool = False

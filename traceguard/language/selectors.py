@@ -6,7 +6,7 @@ from attrs import field, frozen
 
 from traceguard.core.message import Message, Quoted, joined
 from traceguard.core.vocabulary import ANY_TYPE
-from traceguard.language.conditions.base import Answer, Matcher, Node, Test
+from traceguard.language.conditions.base import Answer, Condition, Matcher, Node, Test
 from traceguard.trace.events import Event
 
 
@@ -15,6 +15,7 @@ class Selector(Node):
     types: tuple[str, ...] = field(eq=frozenset)
     """Stated or implied. Empty: any event, even one of unknown type."""
     tests: tuple[Test, ...] = field(eq=frozenset)
+    conditions: tuple[Condition, ...] = field(default=(), eq=frozenset)
 
     def possible_types(self) -> tuple[str | None, ...]:
         return self.types or ANY_TYPE
@@ -30,14 +31,17 @@ class Selector(Node):
 
     def matcher(self) -> Matcher:
         """For callers that have no index to settle the type."""
-        tests = all_of(self.tests)
+        tests = all_of([*self.tests, *self.conditions])
         return lambda event: (not self.types or event.type in self.types) and tests(event)
 
     def phrase(self) -> Message:
         """Such as `[type=tool_call name=refund|credit where arguments.amount > 100]`."""
         keys: list[Message] = [(f"type={'|'.join(self.types)}",)] if self.types else []
         keys += [key for test in self.tests if (key := test.key_phrase())]
-        if conditions := [test.phrase() for test in self.tests if not test.key_phrase()]:
+        conditions = [test.phrase() for test in self.tests if not test.key_phrase()]
+        is_alone = len(self.conditions) == 1 and not conditions
+        conditions += [c.phrase() if is_alone else ("(", *c.phrase(), ")") for c in self.conditions]
+        if conditions:
             keys.append(("where ", *joined(" and ", conditions)))
         return ("[", *joined(" ", keys), "]")
 
@@ -46,7 +50,7 @@ class Selector(Node):
         return Quoted(min(self.tool_names() or [""]), ("name",))
 
 
-def all_of(tests: Iterable[Test]) -> Matcher:
+def all_of(tests: Iterable[Test | Condition]) -> Matcher:
     matchers = [test.matcher() for test in tests]
 
     def match(event: Event) -> Answer:

@@ -2,14 +2,22 @@
 
 import math
 from collections.abc import Iterator
+from typing import cast
 
 from traceguard.core.values import Json, kind_of, nests_deeper
 from traceguard.core.vocabulary import ALL_FIELDS, EVENT_TYPES, VISIBLE_FIELDS
+from traceguard.language.expressions.holds import Holds
+from traceguard.language.expressions.nodes import Constant, Expression, Fact, Simple
+from traceguard.language.expressions.operands import ANY, NUMBER, TRUTH
+from traceguard.language.expressions.validation import is_free_name, tree_faults
 from traceguard.language.predicates.forbidden import Forbidden
+from traceguard.language.predicates.one_event import Every
 from traceguard.language.rules import Program, Rule
 from traceguard.language.selectors import Selector
 
 MAX_LITERAL_DEPTH = 64
+MAX_CONDITION_DEPTH = MAX_LITERAL_DEPTH + 4
+"""A literal of the greatest depth must still fit inside a test."""
 
 
 def program_faults(program: Program) -> Iterator[str]:
@@ -18,9 +26,31 @@ def program_faults(program: Program) -> Iterator[str]:
     ids = {rule.id for rule in program.rules}
     if "" in ids or len(ids) < len(program.rules):
         yield "rule ids must be non-empty and unique"
+    if len({fact.name for fact in program.facts}) < len(program.facts):
+        yield "facts' names must be unique"
+    for index, fact in enumerate(program.facts):
+        yield from (f"facts[{index}]: {fault}" for fault in _fact_faults(fact))
     for index, rule in enumerate(program.rules):
         for fault in _rule_faults(rule):
             yield f"rules[{index}]: {fault}"
+
+
+def _fact_faults(fact: Fact) -> Iterator[str]:
+    if not is_free_name(fact.name):
+        yield "a fact cannot have this name"
+    if not all(path and path[0] in ALL_FIELDS for path in fact.per):
+        yield "a per path must start at a field of an event"
+    yield from _selector_faults(fact.match)
+    yield from _expression_faults(fact.value, NUMBER if fact.keeps == "sum" else ANY)
+
+
+def _expression_faults(tree: Expression, kinds: frozenset[str]) -> Iterator[str]:
+    yield from tree_faults(tree, kinds)
+    for node in tree.walk():
+        if isinstance(node, Simple):
+            yield from _selector_faults(Selector((), (node.test,)))
+        elif isinstance(node, Constant) and not _is_literal(node.value):
+            yield f"a value must be finite JSON of at most {MAX_LITERAL_DEPTH} levels"
 
 
 def _rule_faults(rule: Rule) -> Iterator[str]:
@@ -32,6 +62,10 @@ def _rule_faults(rule: Rule) -> Iterator[str]:
         yield "this predicate takes neither per nor reset"
     if rule.per:
         yield from _per_faults(rule)
+    if isinstance(predicate, Every) and not predicate.must:
+        yield "must has no condition"
+    for condition in predicate.conditions():
+        yield from _expression_faults(condition.expression, TRUTH)
     names_tools = predicate.is_contract_key and not isinstance(predicate, Forbidden)
     for _, selector in rule.selectors():
         yield from _selector_faults(selector)
@@ -50,8 +84,10 @@ def _per_faults(rule: Rule) -> Iterator[str]:
 
 
 def _selector_faults(selector: Selector) -> Iterator[str]:
-    if not selector.types and not selector.tests:
+    if not selector.types and not selector.tests and not selector.conditions:
         yield "a selector is empty"
+    for condition in selector.conditions:
+        yield from _expression_faults(cast(Holds, condition).expression, TRUTH)
     if not set(selector.types) <= set(EVENT_TYPES):
         yield "a selector has an unknown type"
         return

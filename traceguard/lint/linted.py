@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from attrs import evolve
+
 from traceguard.core.codes import Code
 from traceguard.core.excerpt import SourceText
 from traceguard.core.message import listed
@@ -13,9 +15,11 @@ from traceguard.core.redaction import shown_rule
 from traceguard.core.spans import Span
 from traceguard.core.values import KeyPath
 from traceguard.language.conditions.base import Test
+from traceguard.language.expressions.nodes import Simple
 from traceguard.language.rules import Program, Rule
 from traceguard.language.selectors import Selector
 from traceguard.lint.observations import Observations
+from traceguard.lint.paths import FactRule, UsedPath, stand_in, used_paths
 from traceguard.lint.tools import PathInfo, ToolList
 from traceguard.prover.budget import Budget
 from traceguard.prover.dominance import never_matches
@@ -47,6 +51,8 @@ class LintedPolicy:
         observations: Observations | None,
     ) -> None:
         self.rules, self.source = program.rules, source
+        self._program = program
+        self.facts = {fact: stand_in(fact) for fact in program.facts}
         self.tools, self.observations = tools, observations
         self.blocking = blocking_index(program)
         self._budget = Budget()
@@ -77,17 +83,16 @@ class LintedPolicy:
         return answer
 
     def tests(self) -> Iterator[tuple[Rule, Selector, Test]]:
-        for rule in self.rules:
+        """The simple tests, also those inside other conditions and in facts."""
+        for rule in (*self.rules, *self.facts.values()):
             for _, selector in rule.selectors():
                 yield from ((rule, selector, test) for test in selector.tests)
+            for selector, condition in rule.conditions():
+                inner = (each for each in condition.expression.walk() if isinstance(each, Simple))
+                yield from ((rule, selector, evolve(s.test, span=s.span)) for s in inner)
 
-    def paths(self) -> Iterator[tuple[Rule, Selector, KeyPath, Span]]:
-        """The paths of tests and of `per` keys."""
-        yield from ((rule, selector, t.path, t.span) for rule, selector, t in self.tests())
-        for rule in self.rules:
-            selectors = dict(rule.selectors())
-            for key in rule.per:
-                yield from ((rule, selectors[key.role], path, key.span) for path in key.paths)
+    def paths(self) -> Iterator[UsedPath]:
+        return used_paths(self._program)
 
     def narrow(self, span: Span, word: str) -> Span:
         """The place inside a span where a word stands, or else the whole span."""
@@ -126,7 +131,11 @@ class LintedPolicy:
     @cached_property
     def dead_selectors(self) -> list[tuple[Rule, str, Selector]]:
         selectors = ((rule, *each) for rule in self.rules for each in rule.selectors())
-        return [(rule, role, s) for rule, role, s in selectors if s.tests and never_matches(s)]
+        return [
+            (rule, role, s)
+            for rule, role, s in selectors
+            if (s.tests or s.conditions) and never_matches(s)
+        ]
 
     def open_to_question(self) -> list[Rule]:
         """The rules of which it still means something to ask what the others make of them."""
@@ -144,4 +153,6 @@ def _pooled(known: list[PathInfo]) -> PathInfo:
 
 def named(*rules: Rule) -> str:
     ids = listed(f"'{shown_rule(rule.id)}'" for rule in rules)
+    if isinstance(rules[0], FactRule):
+        return f"fact {ids}"
     return f"rule {ids}" if len(rules) == 1 else f"rules {ids}"

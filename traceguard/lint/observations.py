@@ -11,6 +11,7 @@ from traceguard.language.conditions.exists import Exists
 from traceguard.language.conditions.one_of import OneOf
 from traceguard.language.rules import Program, Rule
 from traceguard.language.selectors import Selector, all_of
+from traceguard.lint.paths import used_paths
 from traceguard.lint.tools import PathInfo
 from traceguard.trace.events import Event, Unreadable
 from traceguard.trace.runs import Run
@@ -40,7 +41,7 @@ class Tally:
 def _tallies(rule: Rule) -> Iterator[Tally]:
     """For the tests that an author expects a value for, unless they said that it may be absent."""
     for role, selector in rule.selectors():
-        if role in (rule.predicate.culprit, rule.predicate.tested_by):
+        if role in (rule.predicate.culprit, rule.predicate.tested_by) and not selector.conditions:
             optional = {
                 test.path
                 for test in selector.tests
@@ -59,10 +60,8 @@ class Observations:
         self._tallies_by_tool: dict[str | None, list[Tally]] = {}
         self._known: dict[tuple[str, KeyPath], PathInfo] = {}
         self._paths: dict[str, set[KeyPath]] = defaultdict(set)
-        for rule in program.rules:
-            for role, selector in rule.selectors():
-                for path in (*(test.path for test in selector.tests), *rule.key_paths(role)):
-                    self._paths[path[0]].add(path)
+        for used in used_paths(program):
+            self._paths[used.path[0]].add(used.path)
 
     def add(self, run: Run) -> list[str]:
         """Takes in one trace, and returns the reader's notes on it."""

@@ -20,6 +20,7 @@ from traceguard.lint.findings import (
     unknown_outcome,
     unknown_path,
     unknown_tool,
+    unused_fact,
     vacuous_order,
     wildcard_name,
 )
@@ -40,6 +41,7 @@ _UNITS = {
     Code.UNKNOWN_PATH: unknown_path.flags,
     Code.TYPE_MISMATCH: type_mismatch.flags,
     Code.NEVER_TRIGGERED: never_triggered.flags,
+    Code.UNUSED_FACT: unused_fact.flags,
     Code.WILDCARD_NAME: wildcard_name.flags,
     Code.RESET_NEVER_APPLIES: reset_never_applies.flags,
     Code.SOMETIMES_MISSING: sometimes_missing.flags,

@@ -53,6 +53,16 @@ class Role(NamedTuple):
     key_paths: tuple[KeyPath, ...]
 
 
+class View(NamedTuple):
+    """Where a draft's masks say how a selector fares."""
+
+    use: Role
+    bit: int
+    """For its simple tests and its key."""
+    atoms: dict[Test, int]
+    """For each simple test inside its other conditions."""
+
+
 class Choice(NamedTuple):
     value: Json
     answers: Answers
@@ -81,7 +91,12 @@ class Alphabet(ABC):
     def __init__(self, rules: Sequence[Rule], well_formed: bool, with_gaps: bool) -> None:
         self.well_formed = well_formed
         self.uses = [
-            Role(number, rule.phase(role), selector, rule.key_paths(role))
+            Role(
+                number,
+                rule.phase(role),
+                rule.predicate.as_the_machine_sees(selector),
+                rule.key_paths(role),
+            )
             for number, rule in enumerate(rules)
             for role, selector in rule.selectors()
         ]
@@ -90,11 +105,13 @@ class Alphabet(ABC):
         self.keyed: dict[KeyPath, int] = defaultdict(int)
         self._readers: dict[KeyPath, int] = defaultdict(int)
         self._by_type: dict[str | None, int] = defaultdict(int)
-        for index, use in enumerate(self.uses):
-            self._file(use, 1 << index)
-        self._may_fill = sum(
-            1 << n for n, use in enumerate(self.uses) if with_gaps and not use.rule
-        )
+        self._bit_count = 0
+        self.views = [self._view(use) for use in self.uses]
+        own = [view for view in self.views if with_gaps and not view.use.rule]
+        self._may_fill = sum(view.bit + sum(view.atoms.values()) for view in own)
+        self.unfilled = [self._view(view.use) for view in own]
+        """The target's selectors once more, on the event as it stands."""
+        self._closely_keyed = {p for rule in rules for k in rule.per if k.closely for p in k.paths}
         self._effects: dict[tuple[KeyPath, str | None], list[tuple[int, int, Choice]]] = {}
         self._paths = sorted(self._readers, key=lambda path: (path != ("name",), len(path), path))
 
@@ -103,7 +120,7 @@ class Alphabet(ABC):
         """What an event of this type could hold at the path."""
 
     @abstractmethod
-    def letter(self, kind: str | None, draft: Draft) -> Letter | None:
+    def letters_of(self, kind: str | None, draft: Draft) -> Iterable[Letter]:
         """None if the event would leave a rule undecided."""
 
     def letters(self, kinds: Iterable[str | None]) -> Iterator[Letter]:
@@ -132,7 +149,16 @@ class Alphabet(ABC):
             moves.setdefault(use.rule, [None] * 3)[_SLOTS[use.phase]] = key
         return tuple((rule, (move[0], move[1], move[2])) for rule, move in moves.items())
 
-    def _file(self, use: Role, bit: int) -> None:
+    def _view(self, use: Role) -> View:
+        atoms = (atom for condition in use.selector.conditions for atom in condition.atoms())
+        host, bits = use.selector, {}
+        for atom in dict.fromkeys(atom for atom in atoms if isinstance(atom, Test)):
+            narrowed = Selector(host.types, (*host.tests, atom))
+            bits[atom] = self._file(use._replace(selector=narrowed, key_paths=()))
+        return View(use, self._file(use), bits)
+
+    def _file(self, use: Role) -> int:
+        bit, self._bit_count = 1 << self._bit_count, self._bit_count + 1
         for test in use.selector.tests:
             self.tests[test.path][test] = self.tests[test.path].get(test, 0) | bit
             self._readers[test.path] |= bit
@@ -141,10 +167,12 @@ class Alphabet(ABC):
             self._readers[path] |= bit
         for kind in use.selector.possible_types():
             self._by_type[kind] |= bit
+        return bit
 
     def _finish(self, kind: str | None, start: Draft, paths: list[KeyPath]) -> tuple[Letter, ...]:
-        letters = (self.letter(kind, draft) for draft in self._grow(kind, start, paths))
-        return tuple(distinct(filter(None, letters), lambda letter: letter[:3]))
+        drafts = self._grow(kind, start, paths)
+        letters = (letter for draft in drafts for letter in self.letters_of(kind, draft))
+        return tuple(distinct(letters, lambda letter: letter[:3]))
 
     def _grow(self, kind: str | None, start: Draft, paths: list[KeyPath]) -> list[Draft]:
         drafts = [start]
@@ -153,7 +181,7 @@ class Alphabet(ABC):
                 grown: dict[Hashable, Draft] = {}
                 for draft in drafts:
                     for longer in self._extend(draft, path, kind):
-                        grown.setdefault(longer[:3], longer)
+                        grown.setdefault((longer[:3], bool(longer.fills)), longer)
                     if len(grown) > MOST_LETTERS:
                         raise OutOfReach("the selectors combine in too many ways")
                 drafts = list(grown.values())
@@ -192,7 +220,8 @@ class Alphabet(ABC):
         ]
 
     def _effect(self, path: KeyPath, choice: Choice) -> tuple[int, int, Choice]:
-        false, undecided = 0, self.keyed[path] if choice.value is MISSING else 0
+        is_null_key = choice.value is None and path in self._closely_keyed
+        false, undecided = 0, self.keyed[path] if choice.value is MISSING or is_null_key else 0
         for answer, uses in zip(choice.answers, self.tests[path].values(), strict=True):
             false |= uses if answer is False else 0
             undecided |= uses if answer is None else 0

@@ -41,6 +41,8 @@ def _gap_reaches_across(rule: Rule) -> bool:
         gaps = {*(test.path for test in one.tests), *rule.key_paths(role)} - {("name",)}
         tools, others = _tools(one), _tools(other)
         meet = tools is None or others is None or not tools.isdisjoint(others)
+        if meet and (one.conditions or other.conditions):
+            return True
         if meet and any(test.path in gaps for test in other.tests):
             return True
     return False
@@ -82,5 +84,5 @@ def never_matches(selector: Selector) -> bool:
 def _shuts_out(outer: Test, inner: Test) -> bool:
     """`a.b == 1` needs `a` to be an object. The alphabet, taking paths apart, cannot see that."""
     goes_inside = len(inner.path) > len(outer.path) and inner.path[: len(outer.path)] == outer.path
-    needs_a_value = goes_inside and inner.on_value()(MISSING) is not True
+    needs_a_value = goes_inside and inner.judge()(MISSING) is not True
     return needs_a_value and outer.rules_out_objects()

@@ -8,14 +8,20 @@ must hold. The tracked values are chosen to be those of the event on which the t
 is reported, so only a violation at such an event needs to count.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from itertools import chain, product
 
 from traceguard.core.values import MISSING, KeyPath
 from traceguard.core.vocabulary import VISIBLE_FIELDS
+from traceguard.language.conditions.base import Answer, Condition, Test, Undecided
+from traceguard.language.expressions.evaluator import combined
 from traceguard.language.rules import Rule
-from traceguard.prover.alphabet import Alphabet, Choice, Draft, Letter, TwoKeys, linked_paths
+from traceguard.prover.alphabet import Alphabet, Choice, Draft, Letter, TwoKeys, View, linked_paths
 from traceguard.prover.budget import OutOfReach
 from traceguard.prover.values import Option, answerer, possibilities
+
+_MOST_OPAQUE = 8
+_UNSURE = Undecided((), "")
 
 
 class ProofAlphabet(Alphabet):
@@ -23,6 +29,8 @@ class ProofAlphabet(Alphabet):
 
     def __init__(self, rules: Sequence[Rule], well_formed: bool, with_gaps: bool) -> None:
         super().__init__(rules, well_formed, with_gaps)
+        if len({key.closely for rule in rules for key in rule.per}) > 1:
+            raise OutOfReach("only one of the policies takes a value and its JSON text for one key")
         linked = linked_paths(rules)
         leaders: dict[frozenset[KeyPath], KeyPath] = {}
         for number, rule in enumerate(rules):
@@ -38,18 +46,28 @@ class ProofAlphabet(Alphabet):
                 Choice(value, answers, key) for key in ((True, False) if has_key else (None,))
             )
 
-    def letter(self, kind: str | None, draft: Draft) -> Letter | None:
-        if draft.undecided & draft.alive:
-            return None
+    def letters_of(self, kind: str | None, draft: Draft) -> Iterator[Letter]:
+        if draft.fills and all(isinstance(_answer(v, draft, {}), bool) for v in self.unfilled):
+            return
         keys = {p: key if isinstance(key, TwoKeys) else TwoKeys(key, key) for p, key in draft.keys}
-        matches = (
-            (use, (True,) if use.key_paths else ())
-            for index, use in enumerate(self.uses)
-            if draft.alive >> index & 1
-            and all(keys[p].as_it_stands if use.rule else keys[p].filled for p in use.key_paths)
-        )
         counts = all(keys[path].filled is not False for path in self._leaders if path in keys)
-        return Letter(kind, self.moves(matches), counts)
+        alive = [view for view in self.views if draft.alive & view.bit]
+        opaque = list({_slot(v, draft, atom): 0 for v in alive for atom in _opaque_atoms(v)})
+        if len(opaque) > _MOST_OPAQUE:
+            raise OutOfReach("too many conditions that the prover cannot see into")
+        for guesses in product((True, False), repeat=len(opaque)):
+            guessed = dict(zip(opaque, guesses, strict=True))
+            answers = [(view.use, _answer(view, draft, guessed)) for view in alive]
+            if all(isinstance(answer, bool) for _, answer in answers):
+                matches = (
+                    (use, (True,) if use.key_paths else ())
+                    for use, answer in answers
+                    if answer
+                    and all(
+                        keys[p].as_it_stands if use.rule else keys[p].filled for p in use.key_paths
+                    )
+                )
+                yield Letter(kind, self.moves(matches), counts)
 
     def _options(self, path: KeyPath, kind: str | None) -> list[Option]:
         tests, field = tuple(self.tests[path]), VISIBLE_FIELDS[kind].get(path[0])
@@ -60,4 +78,33 @@ class ProofAlphabet(Alphabet):
         always_there = (path == ("name",) and kind) or (
             self.well_formed and len(path) == 1 and (field.required or path[0] == "outcome")
         )
-        return [o for o in possibilities(tests) if not (always_there and o.value is MISSING)]
+        options = [o for o in possibilities(tests) if not (always_there and o.value is MISSING)]
+        if self.keyed[path]:  # null is no key, in a close reading
+            options.append(Option(None, answerer(tests)(None)))
+        if len(path) > 1 and any(test.closely for test in tests):  # the path runs into a list
+            answers = zip(tests, answerer(tests)(MISSING), strict=True)
+            options.append(Option(MISSING, tuple(None if t.closely else a for t, a in answers)))
+        return options
+
+
+def _opaque_atoms(view: View) -> Iterator[Condition]:
+    atoms = (atom for condition in view.use.selector.conditions for atom in condition.atoms())
+    return (atom for atom in atoms if isinstance(atom, Condition))
+
+
+def _slot(view: View, draft: Draft, atom: Condition) -> Hashable:
+    """Equal atoms have one answer, unless the target sees other values than the rest."""
+    return atom, bool(draft.fills and not view.use.rule)
+
+
+def _answer(view: View, draft: Draft, guessed: Mapping[Hashable, bool]) -> Answer:
+    def of_bit(bit: int) -> Answer:
+        return _UNSURE if draft.undecided & draft.alive & bit else bool(draft.alive & bit)
+
+    def of_atom(atom: Test | Condition) -> Answer:
+        if isinstance(atom, Test):
+            return of_bit(view.atoms[atom])
+        return guessed.get(_slot(view, draft, atom), _UNSURE)
+
+    others = (condition.answer(of_atom) for condition in view.use.selector.conditions)
+    return combined(chain([of_bit(view.bit)], others), False)

@@ -7,6 +7,7 @@ from itertools import count
 from traceguard.core.values import MISSING, Json
 from traceguard.core.vocabulary import CARRIED_FIELDS, TOOL_TYPES
 from traceguard.engine.evaluation import Evaluation
+from traceguard.engine.facts import Memory
 from traceguard.engine.index import Index
 from traceguard.language.predicates.before import Before
 from traceguard.language.predicates.monitor import Breach
@@ -81,6 +82,7 @@ def _give_parents(events: Events, order: Before, target: Rule | None) -> None:
     serves_target = causal.earlier.matcher() if isinstance(causal, Before) else lambda _: False
     parent = None
     for event in stream_of(events):
+        event.facts = Memory(False)
         if parent and is_later(event) is True:
             known = event.data.get("parents")
             event.data["parents"] = [*(known if isinstance(known, list) else ()), parent.seq]

@@ -11,13 +11,14 @@ from functools import lru_cache
 from itertools import count, pairwise, product
 from typing import Any, NamedTuple, TypeAlias, assert_never
 
-from traceguard.core.values import MISSING, Json, KeyPath, distinct, is_number, json_key
+from traceguard.core.values import MISSING, Json, KeyPath, compact, distinct, is_number, json_key
 from traceguard.core.vocabulary import ALL_FIELDS, STATUSES, USUAL_OUTCOMES
 from traceguard.language.conditions.base import COMPARISONS, Model, Test
 from traceguard.language.conditions.exists import Exists
 from traceguard.language.conditions.length import Length
 from traceguard.language.conditions.one_of import OneOf
 from traceguard.language.conditions.text import Text
+from traceguard.language.equality import decoded
 from traceguard.prover.budget import LONGEST_WITNESS, MOST_LETTERS, OutOfReach
 from traceguard.prover.texts import combinations
 from traceguard.trace.schema import fits
@@ -54,7 +55,7 @@ PLAIN_VALUES: dict[str, tuple[Json, ...]] = {
 
 @lru_cache(maxsize=4096)
 def answerer(tests: tuple[Test, ...]) -> Callable[[Json], Answers]:
-    functions = [test.on_value() for test in tests]
+    functions = [test.judge() for test in tests]
 
     def answers(value: Json) -> Answers:
         given = (holds(value) for holds in functions)
@@ -97,12 +98,15 @@ def possibilities(tests: tuple[Test, ...]) -> list[Option]:
         # Equal numbers and objects can still differ in their text: 1 and 1.0, or key order.
         has_one_text = is_exact and (value is None or isinstance(value, (str, bool)))
         own = dict(zip(tests, answers(value), strict=True))
-        for text, length, opaque in product(
+        for alike, text, length, opaque in product(
+            [{}] if is_exact or not isinstance(value, str) else ways[Model.LITERALS],
             [{}] if has_one_text else ways[Model.NEEDLES],
             [{}] if is_exact else ways[Model.LENGTH],
             ways[None],
         ):
-            options.setdefault(tuple((own | text | length | opaque)[t] for t in tests), value)
+            options.setdefault(
+                tuple((own | alike | text | length | opaque)[t] for t in tests), value
+            )
         if len(options) > MOST_LETTERS:
             raise OutOfReach("too many conditions on one path")
     return [Option(MISSING, answers(MISSING)), *(Option(v, a) for a, v in options.items())]
@@ -111,8 +115,13 @@ def possibilities(tests: tuple[Test, ...]) -> list[Option]:
 def _ways(model: Model | None, tests: list[Any]) -> list[dict[Test, bool | None]]:
     """How the tests of one model can answer together, whatever value stands for the range."""
     match model:
-        case Model.LITERALS:
-            return [{}]
+        case Model.LITERALS:  # a string may be some spelling of a literal's JSON text
+            close = tuple(test for test in tests if test.closely and isinstance(test, OneOf))
+            doubts = {answerer(close)(f" {compact(v)}"): 0 for t in close for v in t.literals()}
+            ways: list[dict[Test, bool | None]] = [
+                {t: a for t, a in zip(close, d, strict=True) if a is None} for d in doubts
+            ]
+            return [{}, *ways]
         case Model.NEEDLES:
             return [{t: (t in c.hits) != t.negated for t in tests} for c in combinations(tests)]
         case Model.LENGTH:
@@ -131,7 +140,10 @@ def _ways(model: Model | None, tests: list[Any]) -> list[dict[Test, bool | None]
 
 
 def _literals(tests: tuple[Test, ...]) -> list[Json]:
-    return [value for test in tests if test.model is Model.LITERALS for value in test.literals()]
+    values = [value for test in tests if test.model is Model.LITERALS for value in test.literals()]
+    close = [v for test in tests if test.closely and isinstance(test, OneOf) for v in test.values]
+    alike = (decoded(value) if isinstance(value, str) else compact(value) for value in close)
+    return values + [value for value in alike if value is not MISSING]
 
 
 def _boundaries(tests: tuple[Test, ...]) -> Iterator[Json]:

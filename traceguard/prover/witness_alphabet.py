@@ -1,15 +1,18 @@
 """The alphabet for witnesses: every letter is a real event, though some events have no letter."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
 
 from traceguard.core.values import MISSING, Json, KeyPath, json_key
 from traceguard.core.vocabulary import EVENT_TYPES, OWN_FIELDS, VISIBLE_FIELDS
+from traceguard.engine.facts import Memory
 from traceguard.engine.scopes import read_key
-from traceguard.language.conditions.base import Undecided
+from traceguard.language.conditions.base import Matcher, Undecided
 from traceguard.language.rules import Rule
-from traceguard.prover.alphabet import Alphabet, Choice, Draft, Fields, Letter, linked_paths
+from traceguard.prover.alphabet import Alphabet, Choice, Draft, Fields, Letter, Role, linked_paths
 from traceguard.prover.values import PLAIN_VALUES, answerer, examples, is_valid
+from traceguard.trace.events import Event
 from traceguard.trace.linker import Linker
 
 _KEYS_TRIED = 2
@@ -18,6 +21,7 @@ _KEYS_TRIED = 2
 class WitnessAlphabet(Alphabet):
     def __init__(self, rules: Sequence[Rule], well_formed: bool, with_gaps: bool) -> None:
         super().__init__(rules, well_formed, with_gaps)
+        self._closely = [any(key.closely for key in rule.per) for rule in rules]
         self._linked = linked_paths(rules)
         self._matchers = [use.selector.matcher() for use in self.uses]
 
@@ -27,22 +31,26 @@ class WitnessAlphabet(Alphabet):
             has_key = self.keyed[path] and value is not MISSING
             yield Choice(value, answers(value), (json_key(value),) if has_key else None)
 
-    def letter(self, kind: str | None, draft: Draft) -> Letter | None:
+    def letters_of(self, kind: str | None, draft: Draft) -> Iterable[Letter]:
         """The draft took paths as independent, so the real matcher has the last word."""
         actual = Linker().link(0, event_of(kind, draft.fields))
         filled = (
             Linker().link(0, event_of(kind, draft.fields + draft.fills)) if draft.fills else actual
         )
+        actual.facts = filled.facts = Memory(False)
+        own = (match for use, match in zip(self.uses, self._matchers, strict=True) if not use.rule)
+        if draft.fills and not any(map(_has_gap, own, self.uses, repeat(actual))):
+            return ()
         matches = []
         for use, match in zip(self.uses, self._matchers, strict=True):
             event = actual if use.rule else filled
             if (answer := match(event)) is False:
                 continue
-            key = read_key(event, use.key_paths)
+            key = read_key(event, use.key_paths, self._closely[use.rule])
             if answer is not True or type(key) is Undecided:
-                return None
+                return ()
             matches.append((use, key))
-        return Letter(kind, self.moves(matches), True, draft.fields, draft.fills)
+        return [Letter(kind, self.moves(matches), True, draft.fields, draft.fills)]
 
     def _values(self, path: KeyPath, kind: str | None) -> list[Json]:
         if path[0] not in VISIBLE_FIELDS[kind]:
@@ -60,6 +68,11 @@ class WitnessAlphabet(Alphabet):
             values = [value for value in values if value not in EVENT_TYPES]
         valid = [value for value in values if is_valid(path, value)]
         return valid if self.well_formed else valid + [v for v in values if not is_valid(path, v)]
+
+
+def _has_gap(match: Matcher, use: Role, event: Event) -> bool:
+    answer = match(event)
+    return type(read_key(event, use.key_paths, True) if answer is True else answer) is Undecided
 
 
 def event_of(kind: str | None, fields: Fields) -> dict[str, Json]:

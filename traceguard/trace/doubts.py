@@ -10,12 +10,14 @@ from traceguard.core.values import Json, describe_kind
 from traceguard.core.vocabulary import UNRECORDED_AS
 
 Fields = dict[str, Json]
-_OTHER_NAMES_FOR_ARGUMENTS = ("input", "args", "parameters", "params")
+_OTHER_NAMES_FOR_ARGUMENTS = ("input", "args", "parameters", "params", "tool_input")
 _OTHER_SIGNS_OF_FAILURE: dict[str, Callable[[Json], bool]] = {
-    "isError": lambda value: value is True,
+    "isError": lambda value: value in (True, "true"),
     "error": bool,
-    "success": lambda value: value is False,
-    "status": lambda value: isinstance(value, str) and value.lower() in ("error", "failed"),
+    "success": lambda value: value in (False, "false"),
+    "status": lambda value: (
+        isinstance(value, str) and value.lower() in ("error", "failed", "failure")
+    ),
 }
 
 

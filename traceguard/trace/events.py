@@ -1,6 +1,6 @@
 """An event as rules see it: with an inherited agent and, for a result, its call's fields."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from traceguard.core.message import Message, Quoted
 from traceguard.core.values import MISSING, Json, is_integer
@@ -21,7 +21,7 @@ class Unreadable(NamedTuple):
 class Event:
     """Its identity is `position`. `line` and `record` are its origin, which others may share."""
 
-    __slots__ = ("call", "data", "line", "name", "position", "record", "run_agent", "type")
+    __slots__ = ("call", "data", "facts", "line", "name", "position", "record", "run_agent", "type")
 
     def __init__(
         self, line: int, position: int, data: dict[str, Json], type: str | None, run_agent: Json
@@ -35,6 +35,8 @@ class Event:
         self.name: str | None = None
         """The tool's name, where there is a usable one."""
         self.call: Event | None = None
+        self.facts: Any
+        """What the run remembers from before it. The engine sets this, if a rule reads a fact."""
 
     def __deepcopy__(self, _: object) -> "Event":
         return self  # a forked monitor remembers the same events
@@ -76,6 +78,12 @@ class Event:
         if name == "name":
             return None if self.name else doubts.unusable_name(value)
         return doubts.misplaced_arguments((self.call or self).record) if value is None else None
+
+    def without_payload(self) -> "Event":
+        data = {key: self.data.get(key) for key in ("seq", "type")}
+        bare = Event(self.line, self.position, data, self.type, None)
+        bare.name = self.name
+        return bare
 
     def phrase(self) -> Message:
         """The event in a message: its type and its tool, never its payload."""

@@ -52,6 +52,9 @@ class EventStream:
         self._skipped = 0
         self._first_skipped = ""
         self._first_bad_line: BadLine | None = None
+        self.payloads = payloads
+        self.fails_closed = False
+        """Set before reading: then every line that cannot be read is a violation."""
         self.is_step_log = False
         self.metadata: dict[str, Json] | None = None
         """That of the first run_start."""
@@ -127,7 +130,8 @@ class EventStream:
     @cached_property
     def _diagnosis(self) -> str | None:
         diagnose = self._run.diagnose
-        return diagnose() if diagnose and self._skipped and not self._any_known else None
+        is_no_trace = (self._skipped or self.fails_closed) and not self._any_known
+        return diagnose() if diagnose and is_no_trace else None
 
     def _is_excused(self, found: Violation) -> bool:
         return self._run.allow_gaps and found.code in _GAP_CODES
@@ -188,7 +192,7 @@ class EventStream:
         self._first_bad_line = self._first_bad_line or bad
         if self._structure:
             self._structure.skip(bad)
-        if bad.fault is Fault.PAST_LIMIT or self._run.from_log:
+        if bad.fault is Fault.PAST_LIMIT or self._run.from_log or self.fails_closed:
             self._lost.append(bad_line_violation(bad, self._linker.position + 1))
         else:
             self._note_skipped(bad.line, bad.reason.removeprefix("line "))

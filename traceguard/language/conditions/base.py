@@ -20,6 +20,7 @@ class Undecided(NamedTuple):
     """An event does not give what a test needs in a usable form."""
 
     path: KeyPath
+    """Empty where `problem` names its own subject."""
     problem: str
     """Follows the path in a sentence. Names kinds, never values."""
 
@@ -38,6 +39,7 @@ COMPARISONS: dict[str, Callable[[Json, Json], bool]] = {
 }
 NOT_JSON = (TypeError, ValueError, RecursionError)
 """Raised for a date, a set or a cycle, which only events passed in from Python can hold."""
+IS_MISSING = "is missing; if it is optional, test it with 'exists' or 'missing' first"
 
 
 class Model(enum.Enum):
@@ -71,6 +73,8 @@ class Test(Node, ABC):
     """Without one the prover assumes nothing."""
 
     path: KeyPath
+    closely: bool = field(default=False, kw_only=True)
+    """As under `fail_closed`."""
 
     def __init_subclass__(cls) -> None:
         # Never inherited: a subclass may mean something else.
@@ -94,6 +98,17 @@ class Test(Node, ABC):
     def literals(self) -> tuple[Json, ...]:
         """What the event's value is compared with."""
 
+    def doubts_missing(self) -> bool:
+        """Whether a close reading is undecided where the path leads nowhere."""
+        return True
+
+    def judge(self) -> ValueTest:
+        """`on_value`, read as closely as the test asks."""
+        holds, reason = self.on_value(), Undecided(self.path, IS_MISSING)
+        if not self.closely or not self.doubts_missing():
+            return holds
+        return lambda value: reason if value is MISSING else holds(value)
+
     def key_phrase(self) -> Message:
         """As a selector's key would spell it, if one can."""
         return ()
@@ -111,10 +126,10 @@ class Test(Node, ABC):
         return iter(())
 
     def matcher(self) -> Matcher:
-        path, holds = self.path, self.on_value()
+        path, holds, closely = self.path, self.judge(), self.closely
 
         def match(event: Event) -> Answer:
-            value = resolve(event, path)
+            value = resolve(event, path, closely)
             try:
                 return value if type(value) is Undecided else holds(value)
             except NOT_JSON:
@@ -123,7 +138,26 @@ class Test(Node, ABC):
         return match
 
 
-def resolve(event: Event, path: KeyPath) -> Json:
+class Condition(Node, ABC):
+    """A condition that may read several values."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def matcher(self) -> Matcher: ...
+
+    @abstractmethod
+    def phrase(self) -> Message: ...
+
+    @abstractmethod
+    def atoms(self) -> "Iterator[Test | Condition]":
+        """What its `and`s and `or`s join. The prover sees into those that are Tests."""
+
+    @abstractmethod
+    def answer(self, of_atom: "Callable[[Test | Condition], Answer]") -> Answer: ...
+
+
+def resolve(event: Event, path: KeyPath, closely: bool = False) -> Json:
     """The value at a path, MISSING, or Undecided if something unreadable stands in the way."""
     root = path[0]
     value = event.get(root)
@@ -132,20 +166,28 @@ def resolve(event: Event, path: KeyPath) -> Json:
     if root == "arguments" and value is not MISSING and not isinstance(value, dict):
         found = _encoded(value) or describe_kind(value)
         return Undecided(path, f"cannot be read: arguments is not an object but {found}")
+    return descend(value, path, closely) if len(path) > 1 else value
+
+
+def descend(value: Json, path: KeyPath, closely: bool) -> Json:
+    """Follows a path from the value that its first key names."""
     for depth in range(1, len(path)):
         if not isinstance(value, dict):
-            return _dead_end(value, path, depth)
+            return _dead_end(value, path, depth, closely)
         value = value.get(path[depth], MISSING)
     return value
 
 
-def _dead_end(value: Json, path: KeyPath, depth: int) -> Json:
+def _dead_end(value: Json, path: KeyPath, depth: int, closely: bool) -> Json:
     """What a path gives where it meets a value that is no object."""
     if value is MISSING:
         return MISSING
     holder = "the output" if path[0] == "output" else path_phrase(path[:depth])
     if path[0] != "metadata" and (found := _encoded(value)):
         return Undecided(path, f"cannot be read: {holder} holds {found}")
+    if closely and isinstance(value, list):
+        advice = "go through it with 'for', or name the tools that are meant"
+        return Undecided(path, f"runs into a list; {advice}")
     if kind_of(value) not in JSON_KINDS:
         return Undecided(path, f"cannot be read: {holder} holds {describe_kind(value)}, not JSON")
     return MISSING

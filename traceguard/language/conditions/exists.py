@@ -28,5 +28,8 @@ class Exists(Test):
     def literals(self) -> tuple[Json, ...]:
         return ()
 
+    def doubts_missing(self) -> bool:
+        return False
+
     def rules_out_objects(self) -> bool:
         return self.negated

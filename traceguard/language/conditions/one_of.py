@@ -16,6 +16,7 @@ from traceguard.language.conditions.base import (
     Undecided,
     ValueTest,
 )
+from traceguard.language.equality import LOOK_ALIKE, Members
 from traceguard.language.phrases import operand_phrase, path_phrase, values_phrase
 
 
@@ -41,8 +42,18 @@ class OneOf(Test):
         return cls(path, tuple(literal), negated)
 
     def on_value(self) -> ValueTest:
-        keys, negated = frozenset(map(json_key, self.values)), self.negated
-        return lambda value: value is not MISSING and (json_key(value) in keys) != negated
+        members, closely, negated = Members(self.values), self.closely, self.negated
+
+        def holds(value: Json) -> Answer:
+            if value is MISSING:
+                return False
+            found = members.holds(value, closely)
+            return Undecided(self.path, LOOK_ALIKE) if found is None else found != negated
+
+        return holds
+
+    def doubts_missing(self) -> bool:
+        return self.negated
 
     def phrase(self) -> Message:
         operators = ("==", "!=") if len(self.values) == 1 else ("in", "not in")

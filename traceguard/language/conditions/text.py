@@ -1,16 +1,28 @@
 """`contains`, `icontains`, `starts_with` and `ends_with`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal, Self, TypeAlias, get_args
 
 from attrs import field, frozen
 
 from traceguard.core.message import Message
 from traceguard.core.values import MISSING, Json, KeyPath, text_of
-from traceguard.language.conditions.base import Answer, BadOperand, Model, Test, ValueTest
+from traceguard.language.conditions.base import BadOperand, Model, Test, ValueTest
 from traceguard.language.phrases import operand_phrase, path_phrase
 
 TextOperator: TypeAlias = Literal["contains", "icontains", "starts_with", "ends_with"]
+
+
+def _contains(text: str, needles: Iterable[str]) -> bool:
+    return any(needle in text for needle in needles)
+
+
+FINDERS: dict[str, Callable[[str, tuple[str, ...]], bool]] = {
+    "contains": _contains,
+    "icontains": lambda text, needles: _contains(text.casefold(), map(str.casefold, needles)),
+    "starts_with": str.startswith,
+    "ends_with": str.endswith,
+}
 
 
 @frozen
@@ -30,20 +42,8 @@ class Text(Test):
         return cls(path, operator, tuple(values), negated)
 
     def on_value(self) -> ValueTest:
-        fold = self.operator == "icontains"
-        needles = tuple(needle.casefold() for needle in self.values) if fold else self.values
-
-        def holds(value: Json) -> Answer:
-            if value is MISSING:
-                return False
-            text = text_of(value).casefold() if fold else text_of(value)
-            if self.operator == "starts_with":
-                return text.startswith(needles) != self.negated
-            if self.operator == "ends_with":
-                return text.endswith(needles) != self.negated
-            return any(needle in text for needle in needles) != self.negated
-
-        return holds
+        finds, needles, negated = FINDERS[self.operator], self.values, self.negated
+        return lambda value: value is not MISSING and finds(text_of(value), needles) != negated
 
     def phrase(self) -> Message:
         operator = f" not {self.operator} " if self.negated else f" {self.operator} "

@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple, Self, TypeAlias
 
 from traceguard.core.codes import Code
 from traceguard.core.message import Message, Quoted
+from traceguard.language.expressions.holds import Holds
 from traceguard.language.predicates.machine import Cell, Machine
 from traceguard.language.predicates.monitor import Breach, Monitor
 from traceguard.language.selectors import Selector
@@ -18,7 +19,7 @@ Implies: TypeAlias = Callable[[Selector, Selector], bool]
 
 
 _FOR_THE_PROVER = (
-    *("machine_type", "machine", "in_general_form"),
+    *("machine_type", "machine", "as_the_machine_sees", "in_general_form"),
     *("covers", "covers_any_scope", "needs", "bans"),
 )
 """Never inherited: a subclass may mean something else, and a proof would then be false."""
@@ -31,6 +32,8 @@ class Phase(enum.IntEnum):
     RESET = 1
     OBSERVE = 2
     RECORD = 3
+    REMEMBER = 4
+    """Facts come last, so that every rule reads what came before the event."""
 
 
 class Phrases(NamedTuple):
@@ -63,6 +66,10 @@ class Predicate(ABC):
     """Its integer keys, each with its least value."""
     is_contract_key: ClassVar[bool] = False
     """It is not written under `rules`."""
+    is_its_selector: ClassVar[bool] = False
+    """It is written as its one selector, with no key for the role."""
+    ir_version: ClassVar[int] = 1
+    """The first that can hold it."""
     is_obligation: ClassVar[bool] = False
     """An event leaves something owed, which a reset cuts short."""
     shows_an_act: ClassVar[bool] = False
@@ -95,6 +102,10 @@ class Predicate(ABC):
         """Its monitor is then shown every event, in the role `any_event`."""
         return False
 
+    def conditions(self) -> tuple[Holds, ...]:
+        """Those that it tests on the culprit, beyond its selectors."""
+        return ()
+
     def certain_at(self, breach: Breach) -> float:
         """The position from which no later event could undo the breach; infinity for the end."""
         if self.is_obligation:
@@ -103,6 +114,9 @@ class Predicate(ABC):
 
     def machine(self, is_target: bool) -> Machine | None:
         return self.machine_type(self) if self.machine_type else None
+
+    def as_the_machine_sees(self, selector: Selector) -> Selector:
+        return selector
 
     def in_general_form(self) -> "Predicate":
         """One that breaks on the same traces, so that `covers` can compare the two."""

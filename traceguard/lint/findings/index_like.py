@@ -14,5 +14,5 @@ def flags(policy: LintedPolicy) -> Iterator[Flag]:
             message = (
                 f"{named(rule)}: '{shown(key)}' in {where} is an object's key, not a list index"
             )
-            hint = "paths do not enter lists; test a list as a whole, with len(), == or contains"
+            hint = "paths do not enter lists; use first(LIST), or all(... for x in LIST)"
             yield Flag(rule, policy.narrow(span, key), message, hint)

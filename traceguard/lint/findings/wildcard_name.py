@@ -13,5 +13,5 @@ def flags(policy: LintedPolicy) -> Iterator[Flag]:
             for name in test.values:
                 if isinstance(name, str) and "*" in name:
                     message = f"{named(rule)}: '{shown(name)}' is no pattern, so it matches no tool"
-                    hint = 'list the tools, or use where: name starts_with "..."'
+                    hint = 'list the tools, or use where: name matches "..."'
                     yield Flag(rule, policy.narrow(test.span, name), message, hint)

@@ -1,0 +1,44 @@
+"""Lowering the entries of `facts`."""
+
+from typing import Any
+
+from traceguard.compiler.paths import PathReader
+from traceguard.compiler.reader import Fields, KeyValue, Reader
+from traceguard.compiler.selectors import SelectorReader
+from traceguard.compiler.tree import YamlNode
+from traceguard.core.message import listed
+from traceguard.core.redaction import shown
+from traceguard.language.expressions.nodes import Fact, Read, kind_words
+from traceguard.language.expressions.validation import is_free_name
+
+_KEEPS = ("last", "all", "sum")
+
+
+def read_facts(reader: Reader, node: YamlNode) -> dict[str, Fact]:
+    entries = reader.fields(node, "'facts'") or Fields(node)
+    paths = PathReader(reader, dict.fromkeys(entries), closely=True)
+    return {name: _fact(reader, paths, entry) for name, entry in entries.items()}
+
+
+def _fact(reader: Reader, paths: PathReader, entry: KeyValue) -> Fact:
+    """After an error the result is a placeholder, so that its readers raise no second one."""
+    name, selectors = entry.key.text, SelectorReader(reader, paths)
+    what = f"fact '{shown(name)}'"
+    if not is_free_name(name):
+        hint = "use letters, digits and _, and no event field, function or keyword"
+        reader.error(entry.key, f"a fact cannot be called '{shown(name)}'", hint)
+    if (fields := reader.fields(entry.value, what, ("match", "per", *_KEEPS))) is None:
+        return Fact(name, selectors.selector(None, "match"), (), "last", Read(("output",)))
+    match = selectors.selector(reader.needed(fields, "match", what), "match")
+    texts = reader.texts(fields["per"].value, "a 'per' path") if "per" in fields else []
+    per = tuple(paths.event_path(text, match.types) or () for text in texts)
+    keeps: list[Any] = [key for key in fields if key in _KEEPS]
+    if len(keeps) != 1 and not fields.misspelt:
+        place = fields[keeps[1]].key if keeps else entry.key
+        reader.error(place, f"{what} needs exactly one of {listed(_KEEPS, 'or')}")
+    given = fields[keeps[0]].value if keeps else None
+    value = given and paths.value(given, match.types)
+    if given and value and keeps[0] == "sum" and "number" not in value.kinds():
+        reader.error(given, f"expected a number, but this is {kind_words(value.kinds())}")
+    kept: Any = keeps[0] if keeps else "last"
+    return Fact(name, match, per, kept, value or Read(("output",)), span=reader.span(*entry))

@@ -1,0 +1,252 @@
+"""From a lark tree to typed nodes, with names resolved and kinds checked."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from attrs import evolve
+
+from traceguard.compiler.expressions import ParsedPath, path_of
+from traceguard.compiler.scalars import json_scalar
+from traceguard.compiler.tree import Problem
+from traceguard.core.message import counted
+from traceguard.core.redaction import shown
+from traceguard.core.spans import Span
+from traceguard.core.spelling import did_you_mean
+from traceguard.core.values import Json, nests_deeper
+from traceguard.core.vocabulary import ALL_FIELDS, NESTED_FIELDS, VISIBLE_FIELDS
+from traceguard.language.conditions.base import BadOperand, Test
+from traceguard.language.conditions.length import Length
+from traceguard.language.expressions import nodes as n
+from traceguard.language.expressions.functions import FUNCTIONS
+from traceguard.language.expressions.operands import TRUTH
+from traceguard.language.registry import OPERATORS
+from traceguard.language.validation import MAX_CONDITION_DEPTH, MAX_LITERAL_DEPTH
+
+_FOLDS = [name for name in n.FOLDS if name != "list"]
+
+
+class Scope(NamedTuple):
+    types: Sequence[str]
+    """Those of the event."""
+    facts: Mapping[str, n.Fact | None]
+    """None for one that cannot be read here."""
+    closely: bool
+
+
+class Lowering:
+    """It has a method for each alias in the grammar."""
+
+    def __init__(self, scope: Scope, span_of: Callable[[int, int], Span]) -> None:
+        self._scope, self._span_of = scope, span_of
+        self._variables: list[str] = []
+        self._offsets: dict[int, tuple[int, int]] = {}
+        self._depth = 0
+
+    def whole(self, tree: Any, is_condition: bool) -> n.Expression:
+        node = self._lower(tree)
+        if is_condition and node.kinds() != TRUTH:
+            hint = "a value alone is no condition; compare it, as in == true"
+            raise Problem("expected an operator", tree.meta.end_pos, tree.meta.end_pos, hint)
+        if not is_condition and node.kinds() == TRUTH:
+            raise self._problem(node, "expected a value, but this is a condition")
+        return node
+
+    def _lower(self, tree: Any) -> n.Expression:
+        start, end = tree.meta.start_pos, tree.meta.end_pos
+        self._depth += 1
+        if self._depth > MAX_CONDITION_DEPTH:
+            raise Problem(
+                f"this nests deeper than the limit of {MAX_LITERAL_DEPTH} levels", start, end
+            )
+        try:
+            node = evolve(
+                getattr(self, f"_{tree.data}")(*tree.children), span=self._span_of(start, end)
+            )
+        except BadOperand as fault:
+            raise Problem(fault.args[0], start, end, *fault.args[1:]) from None
+        self._depth -= 1
+        self._offsets[id(node)] = start, end
+        if misfit := node.misfit():
+            raise Problem(misfit[1], *self._offsets.get(id(misfit[0]), (start, end)))
+        checked: n.Expression = node
+        return checked
+
+    def _problem(self, node: n.Expression, message: str, hint: str | None = None) -> Problem:
+        return Problem(message, *self._offsets[id(node)], hint)
+
+    def _group(self, inner: Any) -> n.Expression:
+        return self._lower(inner)
+
+    def _junction(self, *children: Any) -> n.Expression:
+        return n.Junction(children[1].value, tuple(map(self._lower, children[::2])))
+
+    def _arithmetic(self, left: Any, operator: Any, right: Any) -> n.Expression:
+        return n.Arithmetic(self._lower(left), operator.value, self._lower(right))
+
+    def _relation(self, first: Any, *rest: Any) -> n.Expression:
+        *negation, operator, second = rest
+        right = self._lower(second)
+        is_literal = isinstance(right, n.Constant)
+        if is_literal and first.data == "call" and first.children[0] == "len":
+            inner = map(self._quoted_field, first.children[1:])
+            first = type(first)("call", [first.children[0], *inner], first.meta)
+        left = self._lower(self._quoted_field(first) if is_literal else first)
+        if isinstance(right, n.Constant) and (kind := _simple_kind(left, operator, right.value)):
+            path = next(node.path for node in left.walk() if isinstance(node, n.Read))
+            try:
+                return self._simple(kind, path, operator, right.value, bool(negation))
+            except BadOperand as fault:
+                raise self._problem(right, *fault.args) from None
+        return n.Relation(left, operator.value, right, bool(negation))
+
+    def _presence(self, operand: Any, word: Any) -> n.Expression:
+        value = self._lower(self._quoted_field(operand))
+        if isinstance(value, n.Read) and not value.is_variable:
+            return self._simple(OPERATORS[word], value.path, word, None, False)
+        return n.Presence(value, word == "missing")
+
+    def _simple(
+        self, kind: type[Test], path: Any, word: Any, literal: Json, negated: bool
+    ) -> n.Simple:
+        test = kind.written(path, word.value, literal, negated)
+        if negated and test == kind.written(path, word.value, literal, False):
+            raise BadOperand(f"'{word}' cannot be negated")
+        return n.Simple(evolve(test, closely=self._scope.closely))
+
+    def _quoted_field(self, tree: Any) -> Any:
+        """Against a literal, `"name"` is the field: a path may quote any of its keys."""
+        token = tree.children[0] if tree.data == "scalar" else None
+        is_field = token is not None and token.type == "STRING" and json.loads(token) in ALL_FIELDS
+        return type(tree)("name", tree.children, tree.meta) if is_field else tree
+
+    def _scalar(self, token: Any) -> n.Expression:
+        return n.Constant(json_scalar(token, token.start_pos, token.end_pos))
+
+    def _array(self, *children: Any) -> n.Expression:
+        items = tuple(map(self._lower, children))
+        values = [item.value for item in items if isinstance(item, n.Constant)]
+        return _literal(values) if len(values) == len(items) else n.ListOf(items)
+
+    def _object(self, *children: Any) -> n.Expression:
+        members = {}
+        for key, tree in zip(children[::2], children[1::2], strict=True):
+            if (name := json.loads(key)) in members:
+                raise Problem("duplicate key in a JSON object", key.start_pos, key.end_pos)
+            if not isinstance(value := self._lower(tree), n.Constant):
+                raise self._problem(value, "expected a JSON value", "an object holds literals only")
+            members[name] = value.value
+        return _literal(members)
+
+    def _name(self, root: Any, keys: Any = None) -> n.Expression:
+        path = path_of([root, *(keys.children if keys else ())])
+        name = path.keys[0]
+        if name in self._variables:
+            return n.Read(path.keys, is_variable=True)
+        if name in self._scope.facts:
+            return self._member(self._recall(root, ()), keys)
+        if name not in ALL_FIELDS:
+            names = [*ALL_FIELDS, *self._scope.facts, *self._variables]
+            hint = "put a space on each side of '-'" if "-" in name else did_you_mean(name, names)
+            hint = hint or "start with a field, as in arguments.amount; put text in double quotes"
+            what = "a field of an event" + " or a fact" * bool(self._scope.facts)
+            raise Problem(f"'{shown(name)}' is not {what}", path.start, path.root_end, hint)
+        check_field(path, self._scope.types)
+        return n.Read(path.keys)
+
+    def _call(self, name: Any, *children: Any) -> n.Expression:
+        trees, keys = _apart(children, "keys")
+        if name in self._scope.facts:
+            return self._member(self._recall(name, trees), *keys)
+        if name not in FUNCTIONS:
+            if name in _FOLDS:
+                raise _at(name, f"'{name}' needs a 'for'", f"write {name}(... for x in LIST)")
+            hint = did_you_mean(name, [*FUNCTIONS, *_FOLDS, *self._scope.facts])
+            raise _at(name, f"unknown function or fact '{shown(name)}'", hint)
+        if len(trees) != (needed := len(FUNCTIONS[name].takes)):
+            raise _at(name, f"'{name}' takes {counted(needed, 'value')}, not {len(trees)}")
+        return self._member(n.Call(name.value, tuple(map(self._lower, trees))), *keys)
+
+    def _recall(self, name: Any, trees: Sequence[Any]) -> n.Recall:
+        if (fact := self._scope.facts[name.strip('"')]) is None:
+            raise _at(name, "a fact cannot read a fact")
+        if len(trees) != len(fact.per):
+            needed = counted(len(fact.per), "key")
+            raise _at(name, f"fact '{shown(fact.name)}' takes {needed}, not {len(trees)}")
+        return n.Recall(fact, tuple(map(self._lower, trees)))
+
+    def _member(self, holder: n.Expression, keys: Any = None) -> n.Expression:
+        if keys is None:
+            return holder
+        if misfit := holder.misfit():
+            raise self._problem(*misfit)
+        return n.Member(holder, path_of(keys.children).keys)
+
+    def _fold(self, *children: Any) -> n.Expression:
+        name = children[0] if isinstance(children[0], str) else None
+        rest, keys = _apart(children[bool(name) :], "keys")
+        if name and name not in _FOLDS:
+            hint = did_you_mean(name, _FOLDS) or "put brackets around it: [... for x in LIST]"
+            raise _at(name, f"'{shown(name)}' takes no 'for'", hint)
+        outer = len(self._variables)
+        loops = tuple(self._loop(*loop.children) for loop in rest[1:])
+        function: Any = str(name or "list")
+        fold = n.Fold(function, loops, self._lower(rest[0]))
+        del self._variables[outer:]
+        return self._member(fold, *keys)
+
+    def _loop(self, word: Any, name: Any, _: Any, items: Any, *condition: Any) -> n.Loop:
+        if len(self._variables) == n.MOST_LOOPS:
+            raise _at(word, f"a condition cannot nest more than {n.MOST_LOOPS} 'for's")
+        if name in (*ALL_FIELDS, *self._scope.facts, *self._variables, *n.RESERVED):
+            raise _at(name, f"the variable '{shown(name)}' hides another name", "choose another")
+        listed = self._lower(items)
+        self._variables.append(name.value)
+        return n.Loop(name.value, listed, self._lower(condition[1]) if condition else None)
+
+
+def _apart(children: Sequence[Any], kind: str) -> tuple[list[Any], list[Any]]:
+    return [c for c in children if c.data != kind], [c for c in children if c.data == kind]
+
+
+def _at(token: Any, message: str, hint: str | None = None) -> Problem:
+    return Problem(message, token.start_pos, token.end_pos, hint)
+
+
+def _literal(value: Json) -> n.Constant:
+    if nests_deeper(value, MAX_LITERAL_DEPTH):
+        raise BadOperand(f"a literal nests deeper than the limit of {MAX_LITERAL_DEPTH} levels")
+    return n.Constant(value)
+
+
+def _simple_kind(left: n.Expression, operator: str, literal: Json) -> type[Test] | None:
+    """The kind of test, if this is one path of the event against a literal."""
+    match left:
+        case n.Read(is_variable=False) if not (operator == "in" and isinstance(literal, dict)):
+            return OPERATORS.get(operator)
+        case n.Call(function="len", arguments=[n.Read(is_variable=False)]):
+            return None if operator.isidentifier() else Length
+    return None
+
+
+def check_field(path: ParsedPath, types: Sequence[str]) -> None:
+    root = path.keys[0]
+    if root not in ALL_FIELDS:
+        hint = did_you_mean(root, ALL_FIELDS) or "start with a field, as in arguments.amount"
+        raise Problem(
+            f"'{shown(root)}' is not a field of an event", path.start, path.root_end, hint
+        )
+    if lacking := type_lacking(root, types):
+        raise Problem(lacking[0], path.start, path.root_end, lacking[1])
+    if len(path.keys) > 1 and root not in NESTED_FIELDS:
+        message = f"'{root}' is not an object, so a path cannot go into it"
+        raise Problem(message, path.root_end, path.end)
+
+
+def type_lacking(field: str, types: Sequence[str]) -> tuple[str, str] | None:
+    """A message and a hint, if one of these types of event cannot have the field."""
+    for kind in types:
+        if field not in VISIBLE_FIELDS[kind]:
+            having = [name for name, fields in VISIBLE_FIELDS.items() if name and field in fields]
+            return f"{kind} events have no '{field}'", f"it needs type: {' or '.join(having)}"
+    return None

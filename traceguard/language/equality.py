@@ -1,0 +1,52 @@
+"""Equality as JSON, and the look-alikes that a close reading doubts: `"500"` beside `500`."""
+
+import json
+from collections.abc import Hashable, Iterable
+
+from traceguard.core.values import MISSING, Json, compact, json_key
+
+LOOK_ALIKE = "differs from the other value only in that one is the other's JSON text"
+_JSON_STARTS = (*'-0123456789[{"', "true", "false", "null")
+
+
+def decoded(value: Json) -> Json:
+    """What a string is the JSON text of, or MISSING."""
+    if not isinstance(value, str) or not value.lstrip().startswith(_JSON_STARTS):
+        return MISSING
+    try:
+        return json.loads(value)
+    except (ValueError, RecursionError):
+        return MISSING
+
+
+def close_key(value: Json) -> Hashable:
+    """One key for a value and for its JSON text."""
+    meant = decoded(value)
+    is_text = meant is not MISSING and not isinstance(meant, str)
+    is_exact = is_text and (isinstance(meant, (dict, list)) or compact(meant) == value)
+    return json_key(meant if is_exact else value)
+
+
+class Members:
+    """A set of JSON values."""
+
+    def __init__(self, values: Iterable[Json] = ()) -> None:
+        self._keys: set[Hashable] = set()
+        self._meant: set[Hashable] = set()
+        for value in values:
+            self.add(value)
+
+    def add(self, value: Json) -> None:
+        self._keys.add(json_key(value))
+        if (meant := decoded(value)) is not MISSING:
+            self._meant.add(json_key(meant))
+
+    def holds(self, value: Json, closely: bool) -> bool | None:
+        """None if it is read closely and holds only a look-alike."""
+        if (key := json_key(value)) in self._keys:
+            return True
+        if not closely:
+            return False
+        meant = decoded(value)
+        is_alike = key in self._meant or (meant is not MISSING and json_key(meant) in self._keys)
+        return None if is_alike else False

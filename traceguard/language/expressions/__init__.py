@@ -1,0 +1,1 @@
+"""Conditions that go beyond one path and one literal."""

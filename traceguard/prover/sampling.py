@@ -1,0 +1,218 @@
+"""Looking for a witness by trial, where conditions are opaque to the search. It proves nothing.
+
+A trace is a list of drafts, one for each event that some selector asks for. Their values are
+redrawn one at a time, and a change is kept unless it leads further from the goal.
+"""
+
+import copy
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from traceguard.core.values import MISSING, Json, KeyPath, is_number
+from traceguard.core.vocabulary import ALL_FIELDS, CARRIED_FIELDS, TOOL_TYPES
+from traceguard.engine.index import Index
+from traceguard.language.expressions import nodes as n
+from traceguard.language.expressions.operands import ANY, NUMBER
+from traceguard.language.expressions.reads import EACH, in_the_event, readings
+from traceguard.language.rules import Program, Rule
+from traceguard.language.selectors import Selector
+from traceguard.prover.replay import Events, replay
+from traceguard.prover.values import PLAIN_VALUES, examples, is_valid
+from traceguard.prover.witness_alphabet import event_of
+
+_RESTARTS, _TRIES, _MOST_DRAFTS = 12, 250, 10
+_Pools = dict[KeyPath, list[Json]]
+
+
+class _Draft(NamedTuple):
+    selector: Selector
+    values: dict[KeyPath, Json]
+
+
+def sample_witness(holders: Index, target: Rule) -> Events | None:
+    """A trace that passes the holders, and breaks the target without leaving it undecided."""
+    sampler = _Sampler(holders, target)
+    return next(filter(None, (sampler.climb() for _ in range(_RESTARTS))), None)
+
+
+class _Sampler:
+    def __init__(self, holders: Index, target: Rule) -> None:
+        self._holders, self._target = holders, Index(Program((target,)))
+        self._rng = random.Random(0)  # the answer must be the same each time
+        self._own = [selector for _, selector in target.selectors()]
+        self._facts = list(dict.fromkeys(fact.match for fact in target.facts()))
+        self._pools = _pools([target, *holders.program.rules], self._own)
+
+    def climb(self) -> Events | None:
+        drafts = [self._draw(selector) for selector in (*self._facts, *self._own)]
+        cost = self._cost(drafts)
+        for _ in range(_TRIES):
+            if not cost:
+                return _events(self._shortest(drafts))
+            changed = self._changed(drafts)
+            if (new_cost := self._cost(changed)) <= cost:
+                drafts, cost = changed, new_cost
+        return None
+
+    def _cost(self, drafts: list[_Draft]) -> float:
+        events = _events(drafts)
+        own = [breach.undecided for _, breach in replay(self._target, events)]
+        others = sum(1 + bool(breach.undecided) for _, breach in replay(self._holders, events))
+        return others + sum(map(bool, own)) + (1.5 if all(own) else 0)
+
+    def _shortest(self, drafts: list[_Draft]) -> list[_Draft]:
+        for at in reversed(range(len(drafts))):
+            if not self._cost(rest := drafts[:at] + drafts[at + 1 :]):
+                drafts = rest
+        return drafts
+
+    def _changed(self, drafts: list[_Draft]) -> list[_Draft]:
+        rng, drafts = self._rng, list(drafts)
+        at, move = rng.randrange(len(drafts)), rng.random()
+        if move < 0.06 and len(drafts) > 1:
+            del drafts[at]
+        elif move < 0.14 and len(drafts) < _MOST_DRAFTS:
+            drafts.insert(at, rng.choice([drafts[at], self._draw(rng.choice(list(self._pools)))]))
+        elif pools := self._pools[drafts[at].selector]:
+            redrawn = rng.sample(list(pools), min(len(pools), rng.randint(1, 2)))
+            values = drafts[at].values | {path: rng.choice(pools[path]) for path in redrawn}
+            drafts[at] = drafts[at]._replace(values=values)
+        return drafts
+
+    def _draw(self, selector: Selector) -> _Draft:
+        pools, rng = self._pools[selector], self._rng
+        return _Draft(
+            selector, {p: v[0] if rng.random() < 0.7 else rng.choice(v) for p, v in pools.items()}
+        )
+
+
+def _pools(rules: Sequence[Rule], own: Sequence[Selector]) -> dict[Selector, _Pools]:
+    """For each selector, the values to try at each path that any rule reads of its events."""
+    wanted: dict[Selector, _Pools] = defaultdict(dict)
+    for rule in rules:
+        for selector, path, values in _wants(rule):
+            wanted[selector].setdefault(path, []).extend(values)
+        for selector in (*dict(rule.selectors()).values(), *(f.match for f in rule.facts())):
+            wanted.setdefault(selector, {})
+    pools = {}
+    for selector in wanted:
+        merged: _Pools = defaultdict(list)
+        for other, paths in wanted.items():
+            for path, values in paths.items() if _may_meet(selector, other) else ():
+                merged[path] += values
+        pools[selector] = {**merged, **_matching(selector)}
+    return pools
+
+
+def _may_meet(one: Selector, other: Selector) -> bool:
+    tools, others = one.tool_names(), other.tool_names()
+    if tools is not None and others is not None:
+        return not tools.isdisjoint(others)
+    return not set(one.possible_types()).isdisjoint(other.possible_types())
+
+
+def _matching(selector: Selector) -> _Pools:
+    pools = {}
+    for path in dict.fromkeys(test.path for test in selector.tests):
+        tests = tuple(test for test in selector.tests if test.path == path)
+        tried = [*examples(path, tests, 3), MISSING]
+        pools[path] = [v for v in tried if all(t.judge()(v) is True for t in tests)] or [MISSING]
+    return pools
+
+
+def _wants(rule: Rule) -> Iterator[tuple[Selector, KeyPath, list[Json]]]:
+    trees = [(selector, condition.expression) for selector, condition in rule.conditions()]
+    for role, selector in rule.selectors():
+        yield from ((selector, path, ["A", "B"]) for path in rule.key_paths(role))
+        yield from ((selector, t.path, examples(t.path, (t,), 1)) for t in selector.tests)
+    literals = [value for _, tree in trees for value in _literals(tree)]
+    for fact in rule.facts():
+        yield from ((fact.match, path, ["A", "B"]) for path in fact.per)
+        if not isinstance(fact.value, n.Read):
+            trees.append((fact.match, fact.value))
+    for selector, tree in trees:
+        for place, _, reader, kinds in readings(tree):
+            if (path := in_the_event(place)) and not isinstance(reader, n.Fold):
+                if place.fact and place.fact.keeps != "last":
+                    kinds = NUMBER if place.fact.keeps == "sum" else ANY
+                near = [] if reader is None else list(_literals(reader))
+                values = [v for v in _candidates(kinds, near, literals) if is_valid(path, v)]
+                plain = PLAIN_VALUES[path[0]] if len(path) == 1 and path != ("output",) else ()
+                yield (
+                    place.fact.match if place.fact else selector,
+                    path,
+                    [*values, *plain] or [MISSING],
+                )
+            elif path:
+                yield place.fact.match if place.fact else selector, (*path, EACH), ["A", "B"]
+
+
+def _literals(tree: n.Expression) -> Iterator[Json]:
+    for node in tree.walk():
+        given = node.test.literals() if isinstance(node, n.Simple) else ()
+        for value in [node.value] if isinstance(node, n.Constant) else given:
+            yield from value if isinstance(value, list) else [value]
+
+
+def _candidates(kinds: frozenset[str], near: list[Json], others: list[Json]) -> list[Json]:
+    """Likeliest first. `near` are the literals of the test that reads the value."""
+    literals = near + others[:40]
+    numbers = [1, 2, *(v + step for v in literals if is_number(v) for step in (0, 1, -1))]
+    words = [value for value in literals if isinstance(value, str)]
+    texts = [
+        "A",
+        "B",
+        *words,
+        *(word.replace("*", "x") for word in words),
+        "/A",
+        "http://a.example",
+    ]
+    texts += [" ".join(words[start:end]) for start in range(4) for end in range(start + 2, 8)]
+    by_kind: dict[str, list[Json]] = {
+        "string": texts,
+        "number": numbers,
+        "array": [["A"], ["B"], []],
+        "object": [{"A": 1}],
+    }
+    order = (
+        ["number", "string"] if kinds != ANY or any(map(is_number, near)) else ["string", "number"]
+    )
+    values = [v for kind in (*order, "array", "object") if kind in kinds for v in by_kind[kind]]
+    return values + [value for value in near if value is None or isinstance(value, bool)]
+
+
+def _events(drafts: Sequence[_Draft]) -> Events:
+    body = [event for number, draft in enumerate(drafts, 1) for event in _events_of(draft, number)]
+    start = [] if body and body[0]["type"] == "run_start" else [{"type": "run_start"}]
+    end = [] if body and body[-1]["type"] in ("final_answer", "run_end") else [{"type": "run_end"}]
+    plain = {"ts": PLAIN_VALUES["ts"][0], "run_id": PLAIN_VALUES["run_id"][0]}
+    return [{"seq": seq, **plain, **e} for seq, e in enumerate([*start, *body, *end], 1)]
+
+
+def _events_of(draft: _Draft, number: int) -> Events:
+    kind = draft.selector.types[0] if draft.selector.types else "tool_call"
+    fields: dict[str, Json] = {}
+    for path, value in sorted(draft.values.items(), key=lambda item: len(item[0])):
+        if value is not MISSING and path[0] in ALL_FIELDS and path != ("type",):
+            _put(fields, path, copy.deepcopy(value))
+    if kind not in TOOL_TYPES:
+        return [event_of(kind, ()) | fields]
+    call, result = (event_of(each, ()) | {"call_id": f"call-{number}"} for each in TOOL_TYPES)
+    for name, value in fields.items():
+        for event in (call, result) if name in ("ts", "agent", "metadata") else ():
+            event[name] = value
+        (call if name in CARRIED_FIELDS else result)[name] = value
+    return [call, result]
+
+
+def _put(holder: Json, path: KeyPath, value: Json) -> Json:
+    """The holder, or a new one of the right kind, with the value in it. A list has one element."""
+    if not path:
+        return value
+    if path[0] == EACH:
+        return [_put(holder[0] if isinstance(holder, list) and holder else None, path[1:], value)]
+    holder = holder if isinstance(holder, dict) else {}
+    holder[path[0]] = _put(holder.get(path[0]), path[1:], value)
+    return holder
