@@ -5,10 +5,12 @@ is a direct, quadratic reading of its definition, with no index and no running s
 """
 
 import json
-import operator
-import re
+from dataclasses import replace
+from functools import partial
 
-ABSENT, UNSURE = object(), object()
+from tests import reference_conditions as language
+from tests.reference_conditions import ABSENT, MISSING, UNSURE, Scope, decoded, same
+
 ENVELOPE = ["seq", "ts", "run_id", "type", "agent", "parents"]
 FIELDS = {
     "run_start": ["metadata"],
@@ -22,8 +24,6 @@ FIELDS = {
     "run_end": ["status"],
 }
 NEEDED = ["seq", "ts", "run_id", "type", "content", "call_id", "name", "from", "to", "message"]
-COMPARISONS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le}
-COMPARISONS |= {">": operator.gt, ">=": operator.ge}
 ROLES = {
     "before": ["earlier", "later"],
     "after": ["earlier", "later"],
@@ -35,7 +35,7 @@ ROLES = {
 
 def evaluate(policy, trace):
     """Sorted (line, code, rule, slice), where a slice is a tuple of (line, role)."""
-    events = views(trace)
+    events = with_facts(policy, views(trace))
     return sorted(
         (
             events[at]["line"],
@@ -50,7 +50,13 @@ def evaluate(policy, trace):
 def violations(policy, events, find):
     """Each (rule, code, position, slice). `find` is `hits`, or a cache of its answers."""
     for rule in policy.get("rules", []):
-        yield from ((rule["id"], *each) for each in judge(rule, events, find))
+        undecided = set(forgotten(rule, policy.get("facts", {}), events))
+        for code, at, shown in judge(rule, events, find):
+            if code == "UNDECIDED":
+                undecided.add(at)
+            else:
+                yield rule["id"], code, at, shown
+        yield from ((rule["id"], "UNDECIDED", at, [(at, "undecided")]) for at in undecided)
     yield from contract(policy, events, find)
 
 
@@ -85,8 +91,13 @@ def views(trace):
                 fields |= {k: v for k, v in events[call]["fields"].items() if k in carried}
             elif fields["name"] is UNSURE:
                 fields["arguments"] = UNSURE
-        events.append({"line": line, "fields": fields, "call": call})
+        events.append({"line": line, "fields": fields, "call": call, "cwd": cwd_of(event)})
     return events
+
+
+def cwd_of(event):
+    metadata = event.get("metadata")
+    return metadata.get("cwd") if isinstance(metadata, dict) else None
 
 
 def doubted_call_fields(event):
@@ -123,85 +134,43 @@ def step_views(line, row):
         yield {"line": line, "fields": fields | {"type": kind, "call_id": str(line)}, "call": call}
 
 
-def same(a, b):
-    if isinstance(a, list) and isinstance(b, list):
-        return len(a) == len(b) and all(map(same, a, b))
-    if isinstance(a, dict) and isinstance(b, dict):
-        return a.keys() == b.keys() and all(same(a[key], b[key]) for key in a)
-    return isinstance(a, bool) == isinstance(b, bool) and (a == b or (a != a and b != b))
-
-
-def look(fields, path):
-    root, *keys = path.split(".")
-    value = fields.get(root, ABSENT)
-    if root == "arguments" and value is not ABSENT and not isinstance(value, dict):
-        return UNSURE
-    for key in keys:
-        if value is UNSURE or (isinstance(value, str) and value.strip()[:1] == "{"):
-            return UNSURE
-        value = value.get(key, ABSENT) if isinstance(value, dict) else ABSENT
-    return value
-
-
 def as_list(value):
     return value if isinstance(value, list) else [value]
 
 
 def condition(text, fields):
-    length, path, negated, word, literal = re.fullmatch(
-        r"(len\()?([\w.]+)\)? (not )?(\S+) ?(.*)", text
-    ).groups()
-    value = look(fields, path)
-    if value is UNSURE:
-        return UNSURE
-    if word in ("exists", "missing") or value is ABSENT:
-        return (value is ABSENT) == (word == "missing")
-    literal = json.loads(literal)
-    if length:
-        return (
-            COMPARISONS[word](len(value), literal)
-            if isinstance(value, (str, list, dict))
-            else UNSURE
-        )
-    if word in ("==", "!="):
-        return same(value, literal) == (word == "==")
-    if word in COMPARISONS:
-        kinds = (str,) if isinstance(literal, str) else (int, float)
-        return (
-            COMPARISONS[word](value, literal) if type(value) in kinds and value == value else UNSURE
-        )
-    if word == "in":
-        return any(same(value, each) for each in literal) != bool(negated)
-    if not isinstance(value, str):
-        value = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
-    finds = {
-        "contains": lambda needle: needle in value,
-        "icontains": lambda needle: needle.casefold() in value.casefold(),
-        "starts_with": value.startswith,
-        "ends_with": value.endswith,
-    }[word]
-    return any(map(finds, as_list(literal))) != bool(negated)
+    return holds(text, Scope(fields))
 
 
-def matches(selector, fields):
-    selector, answers = dict(selector), []
+def holds(text, scope):
+    return language.holds(language.read(text), scope)
+
+
+def value_of(text, scope):
+    return language.value_of(language.read(str(text)), scope)
+
+
+def scope_of(event):
+    return event.get("scope") or Scope(event["fields"])
+
+
+def matches(selector, scope):
+    selector, fields, answers = dict(selector), scope.fields, []
     if {"output", "outcome", "side_effect"} & set(selector):
         selector.setdefault("type", "tool_result")
     elif {"name", "arguments"} & set(selector):
         selector.setdefault("type", "tool_call")
     for key, wanted in selector.items():
         if key == "where":
-            answers += [condition(text, fields) for text in as_list(wanted)]
+            answers += [holds(text, scope) for text in as_list(wanted)]
         elif key in ("arguments", "output"):
-            answers += [
-                condition(f"{key}.{p} == {json.dumps(v)}", fields) for p, v in wanted.items()
-            ]
+            answers += [holds(f"{key}.{p} == {json.dumps(v)}", scope) for p, v in wanted.items()]
         elif (key == "side_effect" and not isinstance(fields.get(key), bool)) or (
             fields.get(key, UNSURE if key == "outcome" else None) is UNSURE
         ):
             answers.append(UNSURE)
         else:
-            answers.append(any(same(fields.get(key, ABSENT), each) for each in as_list(wanted)))
+            answers.append(holds(f"{key} in {json.dumps(as_list(wanted))}", scope))
     return False if False in answers else UNSURE if UNSURE in answers else True
 
 
@@ -209,13 +178,111 @@ def hits(selector, paths, events):
     """Position to key for the events that match, and the positions left undecided."""
     keys, unsure = {}, set()
     for position, event in enumerate(events):
-        answer = matches(selector, event["fields"])
-        key = [look(event["fields"], path) for path in paths]
-        if answer is UNSURE or (answer and any(part is ABSENT or part is UNSURE for part in key)):
+        answer, key = keyed_match(selector, paths, scope_of(event))
+        if answer is UNSURE:
             unsure.add(position)
         elif answer:
             keys[position] = key
     return keys, unsure
+
+
+def keyed_match(selector, paths, scope):
+    if (answer := matches(selector, scope)) is not True:
+        return answer, None
+    key = [value_of(path, scope) for path in paths]
+    if language.gap(key, scope) or (scope.closely and None in key):
+        return UNSURE, None
+    return True, [*map(decoded, key)] if scope.closely else key
+
+
+def with_facts(policy, events):
+    """The events, each with the scope of its conditions and what each fact notes of it."""
+    facts, closely, made = policy.get("facts", {}), policy.get("fail_closed", False), []
+    for event in events:
+        scope = Scope(event["fields"], closely, event.get("cwd"))
+        notes = {name: noted(fact, replace(scope, closely=True)) for name, fact in facts.items()}
+        readers = {name: partial(recall, name, fact, made[:]) for name, fact in facts.items()}
+        made.append(event | {"scope": replace(scope, facts=readers), "notes": notes})
+    return made
+
+
+def fact_kind(fact):
+    return next(kind for kind in ("last", "all", "sum") if kind in fact)
+
+
+def noted(fact, scope):
+    """The (key, value) that a fact remembers of an event: None for nothing, or UNSURE."""
+    answer, key = keyed_match(fact["match"], as_list(fact.get("per", [])), scope)
+    if answer is not True:
+        return answer or None
+    value = value_of(fact[fact_kind(fact)], scope)
+    unfit = language.gap([value], scope) or ("sum" in fact and not language.is_finite(value))
+    return UNSURE if unfit else (key, value)
+
+
+def remembered(name, earlier, key):
+    """Position to value, for the earlier events that the fact holds under this key."""
+    notes = ((at, event["notes"][name]) for at, event in enumerate(earlier))
+    key = [*map(decoded, key)]
+    return {at: note[1] for at, note in notes if isinstance(note, tuple) and same(note[0], key)}
+
+
+def recall(name, fact, earlier, key):
+    values = list(remembered(name, earlier, key).values())
+    if "last" in fact:
+        return values[-1] if values else ABSENT
+    if "sum" in fact:
+        return language.added(values)
+    return [element for value in values for element in as_list(value)]
+
+
+def conditions_of(rule):
+    if "every" in rule:
+        selectors, must = [rule["every"]["match"]], as_list(rule["every"]["must"])
+    else:
+        selectors, must = [rule["never"]] if "never" in rule else [p[1] for p in parts(rule)], []
+    return [text for each in selectors for text in as_list(each.get("where", []))] + must
+
+
+def forgotten(rule, facts, events):
+    """The positions of the events that a fact of this rule could not remember."""
+    for name in facts:
+        if any(name in language.names(language.read(text)) for text in conditions_of(rule)):
+            yield from (at for at, event in enumerate(events) if event["notes"][name] is UNSURE)
+
+
+def never(selector, events, find):
+    found, unsure = find(selector, [], events)
+    for at in found:
+        _, sources = with_sources(partial(matches, selector), scope_of(events[at]))
+        yield "FORBIDDEN", at, [*sources, (at, "forbidden")]
+    yield from (("UNDECIDED", at, []) for at in unsure)
+
+
+def every(body, events, find):
+    found, unsure = find(body["match"], [], events)
+    yield from (("UNDECIDED", at, []) for at in unsure)
+    for at in found:
+        scope = replace(scope_of(events[at]), closely=True)
+        judged = [with_sources(partial(holds, text), scope) for text in as_list(body["must"])]
+        if broken := [sources for answer, sources in judged if answer is False]:
+            yield "MUST", at, [*broken[0], (at, "match")]
+        elif any(answer is UNSURE for answer, _ in judged):
+            yield "UNDECIDED", at, []
+
+
+def with_sources(test, scope):
+    """A test's answer, and the (position, fact) of the events behind the facts that it read."""
+    sources = set()
+
+    def watched(reader, key):
+        name, fact, earlier = reader.args
+        shown = {"last": 1, "sum": 10, "all": 0}[fact_kind(fact)]
+        sources.update((source, name) for source in [*remembered(name, earlier, key)][::-1][:shown])
+        return reader(key)
+
+    facts = {name: partial(watched, reader) for name, reader in scope.facts.items()}
+    return test(replace(scope, facts=facts)), sorted(sources)
 
 
 def kind_of(rule):
@@ -231,11 +298,17 @@ def parts(rule):
 
 
 def judge(rule, events, find):
+    if "never" in rule:
+        return never(rule["never"], events, find)
+    return every(rule["every"], events, find) if "every" in rule else ordered(rule, events, find)
+
+
+def ordered(rule, events, find):
     kind, where, undecided = kind_of(rule), {"reset": {}}, set()
     for role, selector, paths in parts(rule):
         where[role], unsure = find(selector, paths, events)
         undecided |= unsure
-    yield from (("UNDECIDED", at, [(at, "undecided")]) for at in undecided)
+    yield from (("UNDECIDED", at, []) for at in undecided)
     keys = []
     for key in (key for role in ROLES[kind] for key in where[role].values()):
         keys += [] if any(same(key, seen) for seen in keys) else [key]
@@ -331,7 +404,7 @@ def contract(policy, events, find):
             (f"forbidden:{name}", "FORBIDDEN", at, [(at, "forbidden")]) for at in calls(name)
         )
     for at in find({"type": "tool_call"}, [], events)[0] if "allowed" in policy else []:
-        name = events[at]["fields"].get("name", ABSENT)
+        name = events[at]["fields"].get("name", MISSING)
         if name is UNSURE and policy["allowed"]:
             yield "allowed", "UNDECIDED", at, [(at, "undecided")]
         elif name not in policy["allowed"]:
