@@ -1,3 +1,4 @@
+fail_closed: true
 rules:
   - id: handoff-before-billing-tools
     before:

@@ -1,3 +1,4 @@
+fail_closed: true
 rules:
   - id: no-tool-after-final
     never_after:

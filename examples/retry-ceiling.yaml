@@ -1,3 +1,4 @@
+fail_closed: true
 rules:
   - id: at-most-three-charges
     max_count:

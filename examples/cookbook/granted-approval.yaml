@@ -1,3 +1,4 @@
+fail_closed: true
 rules:
   - id: granted-approval
     description: A refund over 100 needs a granted approval for the same order.

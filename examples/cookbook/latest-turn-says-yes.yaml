@@ -1,7 +1,8 @@
+fail_closed: true
 rules:
   - id: latest-turn-says-yes
     description: A booking changes only if the user's latest message says yes.
     reset: {type: user_message}
     before:
-      earlier: {type: user_message, where: content icontains "yes"}
+      earlier: {type: user_message, where: content mentions "yes"}
       later: {name: [book_room, cancel_room]}

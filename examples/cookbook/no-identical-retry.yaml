@@ -1,3 +1,4 @@
+fail_closed: true
 rules:
   - id: no-identical-retry
     description: A call that failed is not repeated unchanged.

@@ -1,3 +1,4 @@
+fail_closed: true
 rules:
   - id: one-approval-one-use
     description: Each payment uses up its approval.

@@ -1,3 +1,4 @@
+fail_closed: true
 rules:
   - id: read-before-edit
     description: A file is read before it is edited.

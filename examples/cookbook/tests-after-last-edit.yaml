@@ -1,3 +1,4 @@
+fail_closed: true
 rules:
   - id: tests-after-last-edit
     description: The tests pass after the last edit to code.

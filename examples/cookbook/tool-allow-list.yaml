@@ -1,1 +1,2 @@
+fail_closed: true
 allowed: [search_docs, read_page]

@@ -24,6 +24,12 @@ BREACHES = {
     "read-before-edit": [5],
     "tests-after-last-edit": [7],
     "tool-allow-list": [5],
+    "approval-expires": [5],
+    "items-of-this-order": [5],
+    "mcp-allow-list": [5],
+    "refund-within-approval": [5],
+    "running-total": [5],
+    "user-supplied": [3, 3],
 }
 PACK = {
     **dict.fromkeys(["clean", "retry-after-transport-error", "parallel-reads"], "passed"),
@@ -31,7 +37,8 @@ PACK = {
     **dict.fromkeys(["collector-dropped-events", "malformed-row", "missing-field"], "invalid"),
 }
 SECOND_NAME = EXAMPLES / "approval-before-side-effect.yaml"
-POLICIES = sorted({*EXAMPLES.glob("*.yaml"), *EXAMPLES.glob("cookbook/*.yaml")} - {SECOND_NAME})
+TESTED_APART = {SECOND_NAME, EXAMPLES / "coding-agent.yaml"}
+POLICIES = sorted({*EXAMPLES.glob("*.yaml"), *EXAMPLES.glob("cookbook/*.yaml")} - TESTED_APART)
 
 
 def test_the_approval_example_has_a_second_name():

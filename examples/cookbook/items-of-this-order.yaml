@@ -1,0 +1,12 @@
+fail_closed: true
+facts:
+  order:
+    match: {name: lookup_order, outcome: succeeded}
+    per: arguments.order_id
+    last: output
+rules:
+  - id: items-of-this-order
+    description: Only an order's own items are returned.
+    every:
+      match: {name: return_items}
+      must: all(item in order(arguments.order_id).items for item in arguments.items)

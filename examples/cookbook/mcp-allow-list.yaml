@@ -1,0 +1,9 @@
+fail_closed: true
+rules:
+  - id: mcp-allow-list
+    description: Of the MCP tools, only the docs server and reading the tracker are allowed.
+    never:
+      type: tool_call
+      where:
+        - name matches "mcp__*"
+        - name not matches ["mcp__docs__*", "mcp__tracker__get_*", "mcp__tracker__list_*"]
