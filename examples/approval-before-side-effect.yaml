@@ -1,3 +1,4 @@
+fail_closed: true
 rules:
   - id: approval-before-refund
     before:

@@ -11,7 +11,7 @@ from pathlib import Path
 from tests.bench.logs import DOCUMENTS, LINE_BASED, write_log
 from tests.bench.processes import WrongExit, measure, ratio
 from tests.bench.rivals import CHECKERS
-from tests.bench.workloads import run, write_chain, write_policy, write_trace
+from tests.bench.workloads import FACTS, run, write_chain, write_policy, write_trace
 
 FLOOR = [
     sys.executable,
@@ -33,6 +33,13 @@ def long_trace_figures(folder, size, rounds):
     growth = ratio(policy, [*POLICY, tenth, hundred], rounds)
     yield "policy's time at ten times the events", growth.time
     yield "policy's memory at ten times the events", growth.memory
+
+
+def fact_figures(folder, rounds):
+    (policy := folder / "facts.yaml").write_text(FACTS, "utf-8")
+    big, tenth = ([*POLICY, folder / f"{name}.jsonl", policy] for name in ("big", "tenth"))
+    yield "policy with facts / floor", ratio(big, [*FLOOR, folder / "big.jsonl"], rounds).time
+    yield "its memory at ten times the events", ratio(big, tenth, 1).memory
 
 
 def log_figures(folder, size, rounds):
@@ -97,6 +104,7 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         for figures in (
             long_trace_figures(Path(name), options.events, options.rounds),
+            fact_figures(Path(name), options.rounds),
             log_figures(Path(name), options.events, options.rounds),
             short_trace_figures(Path(name), options.rounds * 3),
             analysis_figures(Path(name), options.rounds),

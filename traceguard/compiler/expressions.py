@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from functools import cache
 from importlib import resources
+from importlib.util import cache_from_source
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -41,7 +42,11 @@ def _parse(text: str, start: str) -> Any:
 @cache
 def _parser() -> lark.Lark:
     grammar = resources.files("traceguard.grammar").joinpath("policy.lark").read_text("utf-8")
-    return lark.Lark(grammar, parser="lalr", start=["path", "expression"], propagate_positions=True)
+    # Building the tables is a fifth of a short run. They are a pickle, so they go beside our own
+    # bytecode and never into a shared folder. lark rebuilds them if they are stale or unwritable.
+    tables = cache_from_source(__file__).removesuffix(".pyc") + ".lark"
+    starts = ["path", "expression"]
+    return lark.Lark(grammar, parser="lalr", start=starts, propagate_positions=True, cache=tables)
 
 
 def path_of(tokens: Sequence[Any]) -> ParsedPath:

@@ -208,6 +208,8 @@ def _syntax_hint(text: str, at: int, context: str, problem: str) -> str | None:
         return "check the brackets; inside {...} or [...], quote text that holds , : [ ] { } or ?"
     if "mapping values" in problem:
         return "check the indentation, and quote text that holds ': '"
+    if "block end" in problem and text[:at].rstrip(" ").endswith(("]", "}", '"')):
+        return "YAML ended the value before this; put the whole text in single quotes"
     return None
 
 

@@ -16,6 +16,8 @@ class _Missing(enum.Enum):
 
 MISSING: Final = _Missing.MISSING
 """What a path yields when it does not resolve. None is taken: it is JSON's null."""
+UNRECORDED_MARK: Final = "$unrecorded"
+"""The one key of an object that stands for a value which could not be written as JSON."""
 
 
 def is_integer(value: Json) -> bool:

@@ -1,16 +1,23 @@
 """What a run's facts remember."""
 
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from traceguard.core.values import MISSING, Json, KeyPath
+from traceguard.core.values import MISSING, Json, json_key
 from traceguard.engine.scopes import read_key
 from traceguard.language.conditions.base import NOT_JSON, Undecided
 from traceguard.language.expressions import nodes as n
 from traceguard.language.expressions.evaluator import ABSENT, Closure, Frame, closure_for, doubt
 from traceguard.language.expressions.operands import Collected, Unusable, computed, exact
-from traceguard.language.expressions.reads import EACH, Reading, readings, trimmed
+from traceguard.language.expressions.reads import (
+    EACH,
+    Outline,
+    Reading,
+    outline_of,
+    readings,
+    trimmed,
+)
 from traceguard.language.rules import Rule
 from traceguard.trace.events import Event
 
@@ -23,7 +30,7 @@ class FactPlan(NamedTuple):
     fact: n.Fact
     value: Closure
     readers: list[int]
-    paths: frozenset[KeyPath]
+    outline: Outline
     is_only_searched: bool
     """It is only ever on the right of `in`, so it needs no list."""
 
@@ -46,7 +53,7 @@ def _plan(fact: n.Fact, uses: list[tuple[int, Reading]]) -> FactPlan:
         for _, r in uses
     )
     readers = list(dict.fromkeys(number for number, _ in uses))
-    return FactPlan(fact, closure_for(fact.value, True), readers, frozenset(paths), searched)
+    return FactPlan(fact, closure_for(fact.value, True), readers, outline_of(set(paths)), searched)
 
 
 class Memory:
@@ -63,12 +70,12 @@ class Memory:
         fact, shown = plan.fact, event if self._payloads else event.without_payload()
         old, behind = self.recall(fact, key)
         if fact.keeps == "last":
-            self._cells[fact.name, key] = trimmed(value, plan.paths), (shown,)
+            self._cells[fact.name, key] = trimmed(value, plan.outline), (shown,)
         elif fact.keeps == "sum":
             latest = deque([*behind, shown], _EVENTS_BEHIND_A_SUM)
             self._cells[fact.name, key] = computed("+", old, value), latest
         else:
-            for item in trimmed(value if isinstance(value, list) else [value], plan.paths):
+            for item in trimmed(value if isinstance(value, list) else [value], plan.outline):
                 old.members.add(item)
                 if not plan.is_only_searched:
                     old.append(item)
@@ -101,5 +108,4 @@ def _require_storable(fact: n.Fact, value: Json) -> None:
     if fact.keeps == "sum":
         exact(value)
     elif fact.keeps == "all":
-        items: Iterable[Json] = value if isinstance(value, list) else [value]
-        Collected(items)
+        json_key(value)

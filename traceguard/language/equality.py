@@ -1,17 +1,18 @@
 """Equality as JSON, and the look-alikes that a close reading doubts: `"500"` beside `500`."""
 
 import json
+import re
 from collections.abc import Hashable, Iterable
 
 from traceguard.core.values import MISSING, Json, compact, json_key
 
 LOOK_ALIKE = "differs from the other value only in that one is the other's JSON text"
-_JSON_STARTS = (*'-0123456789[{"', "true", "false", "null")
+_MAY_BE_JSON = re.compile(r'\s*+(?:[\[{"]|(?:-?[0-9][0-9.eE+-]*+|true|false|null)\s*+$)').match
 
 
 def decoded(value: Json) -> Json:
     """What a string is the JSON text of, or MISSING."""
-    if not isinstance(value, str) or not value.lstrip().startswith(_JSON_STARTS):
+    if not isinstance(value, str) or not _MAY_BE_JSON(value):
         return MISSING
     try:
         return json.loads(value)

@@ -58,11 +58,12 @@ class ProofAlphabet(Alphabet):
         for guesses in product((True, False), repeat=len(opaque)):
             guessed = dict(zip(opaque, guesses, strict=True))
             answers = [(view.use, _answer(view, draft, guessed)) for view in alive]
-            if all(isinstance(answer, bool) for _, answer in answers):
+            # The target may break even so: to it, an event that is undecided does not match.
+            if all(isinstance(a, bool) or (self.unfilled and not use.rule) for use, a in answers):
                 matches = (
                     (use, (True,) if use.key_paths else ())
                     for use, answer in answers
-                    if answer
+                    if answer is True
                     and all(
                         keys[p].as_it_stands if use.rule else keys[p].filled for p in use.key_paths
                     )

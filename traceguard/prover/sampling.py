@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from traceguard.core.values import MISSING, Json, KeyPath, is_number
+from traceguard.core.values import MISSING, Json, KeyPath, distinct, is_number, json_key
 from traceguard.core.vocabulary import ALL_FIELDS, CARRIED_FIELDS, TOOL_TYPES
 from traceguard.engine.index import Index
 from traceguard.language.expressions import nodes as n
@@ -22,7 +22,7 @@ from traceguard.prover.replay import Events, replay
 from traceguard.prover.values import PLAIN_VALUES, examples, is_valid
 from traceguard.prover.witness_alphabet import event_of
 
-_RESTARTS, _TRIES, _MOST_DRAFTS = 12, 250, 10
+_RESTARTS, _TRIES, _MOST_DRAFTS = 16, 60, 10
 _Pools = dict[KeyPath, list[Json]]
 
 
@@ -44,17 +44,23 @@ class _Sampler:
         self._own = [selector for _, selector in target.selectors()]
         self._facts = list(dict.fromkeys(fact.match for fact in target.facts()))
         self._pools = _pools([target, *holders.program.rules], self._own)
+        trees = (condition.expression for _, condition in target.conditions())
+        bounds = (value for tree in trees for value in _literals(tree) if is_number(value))
+        self._numbers = [1, *(bound + step for bound in bounds for step in (1, 1, 0, -1))]
+        self._favourite: Json = 1
 
     def climb(self) -> Events | None:
+        # Values that are compared across events must often change together.
+        self._favourite = self._rng.choice(self._numbers)
         drafts = [self._draw(selector) for selector in (*self._facts, *self._own)]
         cost = self._cost(drafts)
         for _ in range(_TRIES):
             if not cost:
-                return _events(self._shortest(drafts))
+                break
             changed = self._changed(drafts)
             if (new_cost := self._cost(changed)) <= cost:
                 drafts, cost = changed, new_cost
-        return None
+        return None if cost else _events(self._shortest(drafts))
 
     def _cost(self, drafts: list[_Draft]) -> float:
         events = _events(drafts)
@@ -81,11 +87,13 @@ class _Sampler:
             drafts[at] = drafts[at]._replace(values=values)
         return drafts
 
+    def _likely(self, values: list[Json]) -> Json:
+        if self._rng.random() < 0.15:
+            return self._rng.choice(values)
+        return self._favourite if is_number(values[0]) and self._favourite in values else values[0]
+
     def _draw(self, selector: Selector) -> _Draft:
-        pools, rng = self._pools[selector], self._rng
-        return _Draft(
-            selector, {p: v[0] if rng.random() < 0.7 else rng.choice(v) for p, v in pools.items()}
-        )
+        return _Draft(selector, {p: self._likely(v) for p, v in self._pools[selector].items()})
 
 
 def _pools(rules: Sequence[Rule], own: Sequence[Selector]) -> dict[Selector, _Pools]:
@@ -102,7 +110,8 @@ def _pools(rules: Sequence[Rule], own: Sequence[Selector]) -> dict[Selector, _Po
         for other, paths in wanted.items():
             for path, values in paths.items() if _may_meet(selector, other) else ():
                 merged[path] += values
-        pools[selector] = {**merged, **_matching(selector)}
+        once = {path: distinct(values, json_key) for path, values in merged.items()}
+        pools[selector] = once | _matching(selector)
     return pools
 
 

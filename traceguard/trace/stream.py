@@ -93,7 +93,7 @@ class EventStream:
         return {key: value for key, value in members if value is not None}
 
     def why_unusable(self) -> str | None:
-        if self._unusable_row or self._any_known or self._lost:
+        if self._unusable_row or self._any_known or (self._lost and not self._diagnosis):
             return self._unusable_row
         if self._diagnosis:
             return self._diagnosis

@@ -225,7 +225,7 @@ class _Compiler:
                 own = setting._replace(cwd=resolve(frame.event, ("metadata", "cwd")))
             return operator.holds(left, right, own) != node.negated
 
-        is_choice = isinstance(right, n.ListOf) and node.operator.isidentifier()
+        is_choice = node.operator.isidentifier() and not node.negated
         second = self._alternatives(right) if isinstance(right, n.ListOf) and is_choice else None
         closures = [self.closure(node.left), second or self.closure(right)]
         lenient = operator.missing_is_false and not node.negated

@@ -1,6 +1,7 @@
 """The table of functions. The type check, the evaluator and the manual all follow it."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from traceguard.core.instants import seconds_since_epoch
@@ -37,12 +38,17 @@ def _seconds(*instants: str) -> Json:
 
 
 def _commands(script: str | list[Json]) -> Json:
-    from traceguard.language import shell
-
     if not all(isinstance(word, str) for word in (script if isinstance(script, list) else ())):
         raise Unusable(0, "is a list that holds something else than strings")
+    return _parsed(script if isinstance(script, str) else tuple(script))
+
+
+@lru_cache(maxsize=4)  # several rules read the same script in turn
+def _parsed(script: str | tuple[str, ...]) -> Json:
+    from traceguard.language import shell
+
     try:
-        return shell.commands(script)
+        return shell.commands(script if isinstance(script, str) else list(script))
     except shell.UnreadableScript as reason:
         raise Unusable(0, f"cannot be read: the script {reason}") from None
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from traceguard.core.values import Json, describe_kind, is_number, text_of
 from traceguard.language.conditions.base import COMPARISONS
 from traceguard.language.conditions.text import FINDERS
-from traceguard.language.equality import LOOK_ALIKE, Members
+from traceguard.language.equality import LOOK_ALIKE, Members, decoded
 from traceguard.language.expressions import texts
 from traceguard.language.expressions.operands import (
     ANY,
@@ -64,11 +64,17 @@ def _is_in(value: Json, holder: Json, setting: Setting) -> bool:
 
 
 def _ordering(symbol: str) -> Operator:
-    def holds(left: Json, right: Json, _: Setting) -> bool:
+    def holds(left: Json, right: Json, setting: Setting) -> bool:
         if isinstance(left, Decimal) or isinstance(right, Decimal):
             left, right = exact(left, 0), exact(right, 1)
         elif isinstance(right, str):
             need(left, str, "a string")
+            meant = decoded(left), decoded(right)
+            are_numbers = setting.closely and all(map(is_number, meant))
+            if are_numbers and COMPARISONS[symbol](*meant) != COMPARISONS[symbol](left, right):
+                raise Unusable(
+                    0, "is a number's text, which sorts in another order than the number"
+                )
         else:
             for operand, value in ((1, right), (0, left)):
                 if not is_number(value) or value != value:

@@ -1,9 +1,9 @@
 """Which parts of an event, and of each fact, a tree can read."""
 
-from collections.abc import Iterator, Mapping
-from typing import Final, NamedTuple
+from collections.abc import Collection, Iterator, Mapping
+from typing import Final, NamedTuple, TypeAlias
 
-from traceguard.core.values import Json, KeyPath
+from traceguard.core.values import UNRECORDED_MARK, Json, KeyPath
 from traceguard.language.expressions import nodes as n
 from traceguard.language.expressions.operands import ANY, LIST
 
@@ -75,14 +75,23 @@ def in_the_event(place: Place) -> KeyPath | None:
     return fact.value.path + (place.path if fact.keeps == "last" else ())
 
 
-def trimmed(value: Json, paths: frozenset[KeyPath]) -> Json:
-    """The value with no more than these paths need."""
+Outline: TypeAlias = "dict[str, Outline] | None"
+"""The keys that are read of a value, each with its own outline. None: all of it."""
+
+
+def outline_of(paths: Collection[KeyPath]) -> Outline:
     if () in paths:
+        return None
+    keys = dict.fromkeys(path[0] for path in paths)
+    return {key: outline_of([path[1:] for path in paths if path[0] == key]) for key in keys}
+
+
+def trimmed(value: Json, outline: Outline) -> Json:
+    """The value with no more than the outline needs."""
+    if outline is None or not isinstance(value, (dict, list)):
         return value
     if isinstance(value, list):
-        inner = frozenset(path[1:] for path in paths if path[0] == EACH)
-        return [trimmed(item, inner) for item in value] if inner else [None] * len(value)
-    if not isinstance(value, dict):
+        return [trimmed(item, outline[EACH]) for item in value] if EACH in outline else []
+    if UNRECORDED_MARK in value:
         return value
-    keys = {path[0] for path in paths if path[0] in value}
-    return {k: trimmed(value[k], frozenset(p[1:] for p in paths if p[0] == k)) for k in keys}
+    return {key: trimmed(value[key], inner) for key, inner in outline.items() if key in value}

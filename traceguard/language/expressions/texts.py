@@ -13,6 +13,8 @@ _JOINED_AFTER = re.compile(r"\.?[\w-]").match
 _LINK = re.compile(r"https?://|(?<![\w.-])(?=www\.)").search
 _AUTHORITY = re.compile(r"[^\s/?#\\]*+").match
 _HOST = re.compile(r"[\w-]++(?:\.++[\w-]++)*+").match
+# A browser reads an escape, or another script's full stop, as part of the host.
+_GOES_ON = re.compile(r"\.?%[0-9a-f]{2}|[\u3002\uff0e\uff61][a-z0-9]").match
 
 
 def mentions(text: str, word: str) -> bool:
@@ -46,10 +48,11 @@ def hosts(text: str) -> list[str]:
         if start > end and (authority := _AUTHORITY(text, start)):
             end, last_at_sign = authority.end(), text.rfind("@", start, authority.end())
         start = max(start, last_at_sign + 1)
-        if host := _HOST(text, start):
-            found.append(host[0])
-        elif text.startswith(("[", "%", "/", "\\"), start):  # a browser would still find one
+        host = _HOST(text, start)
+        if _GOES_ON(text, host.end()) if host else text.startswith(("[", "%", "/", "\\"), start):
             raise Unusable(0, "has a link whose host cannot be read")
+        if host:
+            found.append(host[0])
         at = host.end() if host else start + (start == link.start())
     return found
 
