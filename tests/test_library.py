@@ -14,8 +14,8 @@ from traceguard import PolicyParseError, check_trace, compile_policy
 
 def test_the_public_names():
     assert [name for name in dir(traceguard) if not name.startswith("_")] == [
-        *("Policy", "PolicyParseError", "Violation"),
-        *("check_trace", "compile_policy", "diff_policies", "lint_policy", "read_log"),
+        *("Guard", "Policy", "PolicyDenied", "PolicyParseError", "Violation"),
+        *("check_trace", "compile_policy", "diff_policies", "guarded", "lint_policy", "read_log"),
     ]
 
 

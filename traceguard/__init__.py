@@ -9,24 +9,30 @@ from traceguard.core.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from traceguard.library import (
+        Guard,
         Policy,
+        PolicyDenied,
         PolicyParseError,
         Violation,
         check_trace,
         compile_policy,
         diff_policies,
+        guarded,
         lint_policy,
         read_log,
     )
 
 __all__ = [
+    "Guard",
     "Policy",
+    "PolicyDenied",
     "PolicyParseError",
     "Violation",
     "__version__",
     "check_trace",
     "compile_policy",
     "diff_policies",
+    "guarded",
     "lint_policy",
     "read_log",
 ]

@@ -20,6 +20,9 @@ from traceguard.inputs import LoggedRun, Trace, format_fault, open_trace
 from traceguard.language import wire
 from traceguard.language.rules import Program
 from traceguard.lint.report import Finding
+from traceguard.live.decorator import guarded as guarded
+from traceguard.live.guard import Guard as Guard
+from traceguard.live.guard import PolicyDenied as PolicyDenied
 from traceguard.trace.files import open_binary, trace_files
 from traceguard.trace.stream import EventStream
 
@@ -44,6 +47,16 @@ class Policy:
         for note in () if strict else stream.notes():
             warnings.warn(f"{note}; pass strict=True to fail on it", stacklevel=2)
         return violations
+
+    def guard(
+        self,
+        *,
+        enforce: bool = True,
+        record: str | os.PathLike[str] | list[Any] | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Guard:
+        """Starts a live run. `record` is a list to append to, or the path of a new file."""
+        return Guard(self._index, enforce, record, metadata)
 
     def to_ir(self) -> dict[str, Any]:
         """What `traceguard compile` prints, as JSON-ready data."""

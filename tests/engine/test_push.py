@@ -35,7 +35,7 @@ def test_a_budget_is_told_at_once_and_reported_with_its_total():
     evaluation = Evaluation(compile_policy("max_calls: {a: 1}")._index)
     told = [evaluation.feed(event) for event in linked(events(*[call("a")] * 4))]
     assert [[breach.standing for _, breach in found] for found in told] == [
-        *([], [Standing.EARLY], [Standing.REPEAT], [Standing.REPEAT])
+        *([], [Standing.EARLY], [Standing.WARNING], [Standing.WARNING])
     ]
     (violation,) = evaluation.violations()
     assert violation.line == 2

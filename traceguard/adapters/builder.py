@@ -12,11 +12,11 @@ from traceguard.adapters.documents import LogError
 from traceguard.adapters.payloads import (
     instant,
     name_or_none,
+    result_fields,
     shows_a_call,
     usable_arguments,
-    usable_output,
 )
-from traceguard.core.values import MISSING, Json
+from traceguard.core.values import Json
 from traceguard.core.vocabulary import GAP_CODE
 from traceguard.trace.lines import BadLine, Row
 
@@ -103,7 +103,10 @@ class Builder:
             call = {"call_id": self._unique(key)}  # an orphan, for `check` to report
         event = self._add(at, "tool_result")
         event["call_id"] = call["call_id"]
-        self._fill_result(event, at, output, outcome)
+        fields = result_fields(output, outcome, self._error_prefixes)
+        for name in fields.pop("unrecorded", ()):
+            _mark_unrecorded(event, at, name)
+        event.update(fields)
         if "agent" in call:
             event["agent"] = call["agent"]
         if "metadata" in call:
@@ -151,26 +154,6 @@ class Builder:
             fields = {"status": "error"} if crashed else {}
             self._add(Origin(*(at or self._last)[:2]), "run_end", fields)
         return self.ready
-
-    def _fill_result(
-        self, event: dict[str, Json], at: At, given: Json, outcome: str | None
-    ) -> None:
-        output, text = (given, None) if given is MISSING or given is None else usable_output(given)
-        if outcome is None or outcome == "succeeded":
-            prefixes = self._error_prefixes
-            is_mcp_error = isinstance(output, dict) and output.get("isError") is True
-            if is_mcp_error or (prefixes and text is not None and text.startswith(prefixes)):
-                outcome = "failed"
-            elif prefixes and given is not MISSING:
-                outcome = "succeeded"
-        if output is MISSING:
-            _mark_unrecorded(event, at, "output")
-        elif output is not None:
-            event["output"] = output
-        if outcome is None:
-            _mark_unrecorded(event, at, "outcome")
-        else:
-            event["outcome"], event["is_error"] = outcome, outcome != "succeeded"
 
     def _unique(self, key: str | None) -> str:
         unique = key or "call"

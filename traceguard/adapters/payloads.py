@@ -110,6 +110,29 @@ def usable_output(given: Json) -> tuple[Json, str | None]:
     return value, text
 
 
+def result_fields(
+    given: Json, outcome: str | None, prefixes: tuple[str, ...] = ()
+) -> dict[str, Json]:
+    """`given` is MISSING, and `outcome` None, where it is not recorded."""
+    output, text = (given, None) if given is MISSING or given is None else usable_output(given)
+    if outcome is None or outcome == "succeeded":
+        is_mcp_error = isinstance(output, dict) and output.get("isError") is True
+        if is_mcp_error or (prefixes and text is not None and text.startswith(prefixes)):
+            outcome = "failed"
+        elif prefixes and given is not MISSING:
+            outcome = "succeeded"
+    fields: dict[str, Json] = {}
+    if output is MISSING:
+        fields["unrecorded"] = ["output"]
+    elif output is not None:
+        fields["output"] = output
+    if outcome is None:
+        fields.setdefault("unrecorded", []).append("outcome")
+    else:
+        fields["outcome"], fields["is_error"] = outcome, outcome != "succeeded"
+    return fields
+
+
 def _is_mcp_success(value: Json) -> bool:
     wraps = isinstance(value, dict) and "content" in value and value.keys() <= _MCP_KEYS
     return wraps and not value.get("isError")

@@ -18,6 +18,7 @@ _COMMANDS = {
     "compile": "print a policy's IR as JSON",
     "compare": "show where two runs first part ways",
     "gate": "judge many attempts at many cases",
+    "hook": "judge a coding agent's calls before they run",
     "lint": "find mistakes in policies",
     "diff": "show what a policy edit lets through",
 }
@@ -39,6 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return ERROR
     except Exception as error:  # uncaught, it would exit 1, which means "violations"
         complain(*describe_failure(error))
+        if words[:1] == ["hook"] and isinstance(error, UsageError):
+            return int(import_module("traceguard.cli.hook").after_usage_error())
         # After a slip such as `--output run.jsonl policy.yaml`, the "output" is an input.
         inputs_known &= not isinstance(error, UsageError)
     older.discard(inputs_known)

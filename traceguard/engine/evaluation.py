@@ -2,7 +2,8 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from contextlib import contextmanager
 from itertools import repeat
 from operator import attrgetter
 from typing import NamedTuple, TypeAlias
@@ -22,6 +23,7 @@ from traceguard.trace.stream import EventStream
 Found: TypeAlias = Sequence[tuple[int, Breach]]
 """Breaches, each with its rule's number."""
 _FIRST_PRUNING = 64
+_REPORTED = (Standing.FINAL, Standing.TOTAL)
 _RULE = attrgetter("rule")
 
 
@@ -52,6 +54,7 @@ class Evaluation:
         """Without `payloads`, the slices of facts lack them, and facts need less memory."""
         self._memory = Memory(payloads) if index.facts else None
         self._remembers = True
+        self._ignored: Set[int] = frozenset()
         self._index, self._tool_names = index, index.tool_names
         self._rules = rules = index.program.rules
         self._monitors = _Monitors(lambda number: monitor_for(rules[number]))
@@ -59,11 +62,11 @@ class Evaluation:
         self._prune_at = _FIRST_PRUNING
         self._reported: list[tuple[int, Breach]] = []
         self._tested: set[int] = set()
-        self._last: Event | None = None
+        self.last: Event | None = None
 
     def feed(self, event: Event) -> Found:
         """Takes the next event, and gives what it breaks."""
-        self._last = event
+        self.last = event
         if self._memory:
             event.facts = self._memory
         if event.position == self._prune_at:
@@ -94,12 +97,34 @@ class Evaluation:
                 found += zip(map(_RULE, watchers), repeat(undecided(event, answer)))
         return found and self._record(found)
 
-    def peek(self, event: Event) -> Found:
-        """What `feed` would give. It changes nothing."""
+    def peek(self, event: Event, doubting_facts: bool = False) -> Found:
+        """What `feed` would give. It changes nothing.
+
+        With `doubting_facts`, a fact is undecided if an event that it could not remember may have
+        changed it; and nothing is given if there is no such fact.
+        """
         trial = copy.copy(self)
+        if doubting_facts:
+            trial._memory = self._memory and self._memory.doubting()
+            if not trial._memory:
+                return ()
         trial._monitors = _Monitors(lambda number: self._monitors[number].fork())
         trial._reported, trial._tested, trial._remembers = [], set(), False
         return trial.feed(event)
+
+    def could_break(self, number: int, event: Event, in_doubt: int) -> bool:
+        return self._rules[number].predicate.could_break(
+            self._monitors[number].fork(), event, in_doubt
+        )
+
+    @contextmanager
+    def ignoring(self, rules: Set[int]) -> Iterator[None]:
+        """To catch up on old events, without the rules whose state will not be asked for."""
+        self._ignored = rules
+        self._routes.clear()
+        yield
+        self._ignored = frozenset()
+        self._routes.clear()
 
     def pending(self) -> Found:
         """What ending the run now would add. It changes nothing."""
@@ -117,11 +142,11 @@ class Evaluation:
         return self
 
     def violations(self) -> list[Violation]:
-        return violations_of(self._index.program, self.finish(), self._last) if self._last else []
+        return violations_of(self._index.program, self.finish(), self.last) if self.last else []
 
     @property
     def position(self) -> int:
-        return self._last.position if self._last else 0
+        return self.last.position if self.last else 0
 
     def tested_rules(self) -> set[str]:
         """The ids of the rules that an event has put to the test."""
@@ -134,6 +159,8 @@ class Evaluation:
             if isinstance(entry, Undecided):
                 problem = f"{entry.problem} (for the fact '{shown(plan.fact.name)}')"
                 found += zip(plan.readers, repeat(undecided(event, Undecided(entry.path, problem))))
+                if self._memory and self._remembers:
+                    self._memory.doubt(plan.fact, event)
             elif self._memory and self._remembers:
                 self._memory.remember(plan, event, *entry)
         return found
@@ -147,7 +174,7 @@ class Evaluation:
                     continue
                 in_doubt.add(number)
             kept.append((number, breach))
-        self._reported += [each for each in kept if each[1].standing is Standing.FINAL]
+        self._reported += [each for each in kept if each[1].standing in _REPORTED]
         return kept
 
     def _route(self, kind: str | None, tool: str | None) -> list[_Stop]:
@@ -155,6 +182,8 @@ class Evaluation:
         for phase, test, watchers in self._index.probes(kind, tool):
             if phase is Phase.REMEMBER:
                 route.append(_Stop(test, watchers, None, []))
+                continue
+            if not (watchers := [each for each in watchers if each.rule not in self._ignored]):
                 continue
             unsettled = [each for each in watchers if not self._monitors[each.rule].settled]
             tests = (n for n, role in watchers if role == self._rules[n].predicate.tested_by)

@@ -4,6 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
+from traceguard.core.redaction import shown
 from traceguard.core.values import MISSING, Json, json_key
 from traceguard.engine.scopes import read_key
 from traceguard.language.conditions.base import NOT_JSON, Undecided
@@ -61,6 +62,22 @@ class Memory:
         """Without `payloads`, a remembered event keeps only what a report shows of it."""
         self._payloads = payloads
         self._cells: dict[tuple[str, Hashable], tuple[Json, Sequence[Event]]] = {}
+        self._doubts: dict[tuple[str, Hashable], Event] = {}
+        """The latest event that a fact could not remember; under None if its key is unknown."""
+
+    def doubt(self, fact: n.Fact, event: Event) -> None:
+        key = read_key(event, fact.per, closely=True)
+        self._doubts[fact.name, None if isinstance(key, Undecided) else key] = (
+            event.without_payload()
+        )
+
+    def doubting(self) -> "Memory | None":
+        """A view in which a fact is undecided if it is in doubt. None if none is."""
+        if not self._doubts:
+            return None
+        view = _DoubtingMemory(self._payloads)
+        view._cells, view._doubts = self._cells, self._doubts
+        return view
 
     def recall(self, fact: n.Fact, key: Hashable) -> tuple[Json, Sequence[Event]]:
         """A fact's value, and the events behind it."""
@@ -80,6 +97,18 @@ class Memory:
                 if not plan.is_only_searched:
                     old.append(item)
             self._cells[fact.name, key] = old, ()
+
+
+class _DoubtingMemory(Memory):
+    def recall(self, fact: n.Fact, key: Hashable) -> tuple[Json, Sequence[Event]]:
+        value, behind = super().recall(fact, key)
+        # A later match replaces whatever a `last` held.
+        since = behind[0].position if behind and fact.keeps == "last" else 0
+        for lost in (self._doubts.get((fact.name, each)) for each in (key, None)):
+            if lost and lost.position > since:
+                problem = f"the fact '{shown(fact.name)}' could not remember line {lost.line}"
+                return Undecided((), problem), ()
+        return value, behind
 
 
 def _initial(fact: n.Fact) -> Json:

@@ -42,6 +42,12 @@ class Linker:
                 event.name = text_or_none(data.get("name"))
         return event
 
+    def unlinked_call(self, data: dict[str, Json]) -> Event:
+        """The event that a call would be if it came next. It changes nothing."""
+        event = Event(self.position + 1, self.position + 1, data, "tool_call", self._run_agent)
+        event.name = text_or_none(data.get("name"))
+        return event
+
 
 def _run_agent(run_start: dict[str, Json]) -> Json:
     metadata = run_start.get("metadata")

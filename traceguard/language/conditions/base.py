@@ -11,7 +11,15 @@ from attrs import field, frozen
 
 from traceguard.core.message import Message
 from traceguard.core.spans import NOWHERE, Span
-from traceguard.core.values import JSON_KINDS, MISSING, Json, KeyPath, describe_kind, kind_of
+from traceguard.core.values import (
+    JSON_KINDS,
+    MISSING,
+    UNRECORDED_MARK,
+    Json,
+    KeyPath,
+    describe_kind,
+    kind_of,
+)
 from traceguard.language.phrases import path_phrase
 from traceguard.trace.events import Event, Unreadable
 
@@ -39,6 +47,7 @@ COMPARISONS: dict[str, Callable[[Json, Json], bool]] = {
 }
 NOT_JSON = (TypeError, ValueError, RecursionError)
 """Raised for a date, a set or a cycle, which only events passed in from Python can hold."""
+NOT_RECORDED = "was not recorded, since it had no JSON form"
 IS_MISSING = "is missing; if it is optional, test it with 'exists' or 'missing' first"
 
 
@@ -166,7 +175,7 @@ def resolve(event: Event, path: KeyPath, closely: bool = False) -> Json:
     if root == "arguments" and value is not MISSING and not isinstance(value, dict):
         found = _encoded(value) or describe_kind(value)
         return Undecided(path, f"cannot be read: arguments is not an object but {found}")
-    return descend(value, path, closely) if len(path) > 1 else value
+    return descend(value, path, closely)
 
 
 def descend(value: Json, path: KeyPath, closely: bool) -> Json:
@@ -174,8 +183,14 @@ def descend(value: Json, path: KeyPath, closely: bool) -> Json:
     for depth in range(1, len(path)):
         if not isinstance(value, dict):
             return _dead_end(value, path, depth, closely)
+        if UNRECORDED_MARK in value:
+            break
         value = value.get(path[depth], MISSING)
-    return value
+    return Undecided(path, NOT_RECORDED) if is_unrecorded(value) else value
+
+
+def is_unrecorded(value: Json) -> bool:
+    return isinstance(value, dict) and UNRECORDED_MARK in value
 
 
 def _dead_end(value: Json, path: KeyPath, depth: int, closely: bool) -> Json:

@@ -6,8 +6,16 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 from attrs import field, frozen
 
 from traceguard.core.message import Message
-from traceguard.core.values import MISSING, Json, KeyPath, text_of
-from traceguard.language.conditions.base import BadOperand, Model, Test, ValueTest
+from traceguard.core.values import MISSING, UNRECORDED_MARK, Json, KeyPath, text_of
+from traceguard.language.conditions.base import (
+    NOT_RECORDED,
+    Answer,
+    BadOperand,
+    Model,
+    Test,
+    Undecided,
+    ValueTest,
+)
 from traceguard.language.phrases import operand_phrase, path_phrase
 
 TextOperator: TypeAlias = Literal["contains", "icontains", "starts_with", "ends_with"]
@@ -43,7 +51,16 @@ class Text(Test):
 
     def on_value(self) -> ValueTest:
         finds, needles, negated = FINDERS[self.operator], self.values, self.negated
-        return lambda value: value is not MISSING and finds(text_of(value), needles) != negated
+
+        def holds(value: Json) -> Answer:
+            if value is MISSING:
+                return False
+            is_found = finds(text := text_of(value), needles)
+            if not is_found and text is not value and f'"{UNRECORDED_MARK}":' in text:
+                return Undecided(self.path, f"holds a value that {NOT_RECORDED}")
+            return is_found != negated
+
+        return holds
 
     def phrase(self) -> Message:
         operator = f" not {self.operator} " if self.negated else f" {self.operator} "

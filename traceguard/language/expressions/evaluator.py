@@ -15,9 +15,11 @@ from traceguard.core.values import MISSING, Json, describe_kind, kind_of
 from traceguard.language.conditions.base import (
     IS_MISSING,
     NOT_JSON,
+    NOT_RECORDED,
     Answer,
     Undecided,
     descend,
+    is_unrecorded,
     resolve,
 )
 from traceguard.language.equality import close_key
@@ -180,7 +182,9 @@ class _Compiler:
                 if kind_of(value) not in kinds:
                     raise Unusable(operand, f"is {describe_kind(value)}, not {n.kind_words(kinds)}")
             frame.spend(_size(values[0]) if scans else 0)
-            return apply(*values)
+            if is_unrecorded(value := apply(*values)):
+                raise Unusable(0, f"holds a value that {NOT_RECORDED}")
+            return value
 
         return self._applied(node.arguments, call)
 

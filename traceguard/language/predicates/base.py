@@ -106,6 +106,10 @@ class Predicate(ABC):
         """Those that it tests on the culprit, beyond its selectors."""
         return ()
 
+    def could_break(self, monitor: Monitor, event: Event, in_doubt: int) -> bool:
+        """Whether the culprit would break it, had so many undecided events been recorded."""
+        return True
+
     def certain_at(self, breach: Breach) -> float:
         """The position from which no later event could undo the breach; infinity for the end."""
         if self.is_obligation:

@@ -26,7 +26,7 @@ class _Monitor(Monitor):
     def update(self, role: str, event: Event) -> Breaches:
         self._total += 1
         if self._total > self._most + 1:
-            return [Breach(event, [("match", event)], self._total, standing=Standing.REPEAT)]
+            return [Breach(event, [("match", event)], self._total, standing=Standing.WARNING)]
         self._first.append(event)
         return [breach._replace(standing=Standing.EARLY) for breach in self.close()]
 
@@ -34,7 +34,7 @@ class _Monitor(Monitor):
         if self._total <= self._most:
             return ()
         evidence = [("match", event) for event in self._first]
-        return [Breach(evidence[-1][1], evidence, self._total)]
+        return [Breach(evidence[-1][1], evidence, self._total, standing=Standing.TOTAL)]
 
 
 class _Machine(Machine):
@@ -63,12 +63,15 @@ class MaxCount(Predicate):
         return _Monitor(self.max)
 
     def words(self, breach: Breach, culprit: Event, phrases: Phrases) -> Message:
-        number = breach.observed if breach.standing is Standing.REPEAT else self.max + 1
+        number = breach.observed if breach.standing is Standing.WARNING else self.max + 1
         scope = (*phrases.of["match"], phrases.key, *phrases.reset("since", breach))
         tally = (
             f"; {f'at most {self.max}' if self.max else 'none'} allowed, {breach.observed} found"
         )
         return (*culprit.phrase(), f" is match {number} of ", *scope, tally)
+
+    def could_break(self, monitor: Monitor, event: Event, in_doubt: int) -> bool:
+        return any(monitor.update("match", event) for _ in range(min(in_doubt, self.max) + 1))
 
     def in_general_form(self) -> Predicate:
         return MaxCount(self.match, self.max)

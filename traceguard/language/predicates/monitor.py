@@ -17,7 +17,8 @@ T = TypeVar("T")
 class Standing(enum.Enum):
     FINAL = "it goes into the report as it is"
     EARLY = "it is certain, and closing will give it again with its total"
-    REPEAT = "the event breaks the rule too, but the report names only the first that did"
+    TOTAL = "it goes into the report, and was given early already"
+    WARNING = "a guard must stop the event, though the report will not name it"
 
 
 class Breach(NamedTuple):

@@ -9,7 +9,7 @@ from traceguard.core.codes import Code
 from traceguard.core.message import Message
 from traceguard.language.predicates.base import Phase, Phrases, Predicate, tool_of
 from traceguard.language.predicates.machine import BROKEN, Cell, Machine
-from traceguard.language.predicates.monitor import Breach, Breaches, Monitor
+from traceguard.language.predicates.monitor import Breach, Breaches, Monitor, Standing
 from traceguard.language.selectors import Selector
 from traceguard.trace.events import Event
 
@@ -22,7 +22,8 @@ class _Monitor(Monitor):
     def update(self, role: str, event: Event) -> Breaches:
         if role == "later":
             self._too_early = self._too_early or event
-            return None
+            warning = Breach(event, [("later", event)], standing=Standing.WARNING)
+            return None if self.settled else [warning]
         first, self.settled = not self.settled, True
         if not first or self._too_early is None:
             return None

@@ -1,0 +1,1 @@
+"""Asking a policy before a call runs: the guard, the decorator and the hook."""

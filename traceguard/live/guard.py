@@ -1,0 +1,252 @@
+"""One run, judged as it goes by the engine that judges files."""
+
+import os
+import threading
+import warnings
+from collections.abc import Iterable, Mapping
+from contextvars import ContextVar, Token
+from types import TracebackType
+from typing import Any, Self
+
+from traceguard.core.message import render
+from traceguard.core.objects import NotRecordable, as_json
+from traceguard.core.redaction import printable, shown
+from traceguard.core.values import Json
+from traceguard.core.violation import Violation
+from traceguard.core.vocabulary import EVENT_TYPES, STATUSES, TERMINAL_TYPES
+from traceguard.engine.evaluation import Evaluation, Found
+from traceguard.engine.index import Index
+from traceguard.engine.violations import violations_of
+from traceguard.language.predicates.forbidden import NoSideEffect
+from traceguard.language.predicates.monitor import Breach, Standing
+from traceguard.live.doubts import Doubts
+from traceguard.live.recording import TraceFile, line_for, now
+from traceguard.trace.events import Event
+from traceguard.trace.linker import Linker
+
+current: ContextVar["Guard"] = ContextVar("traceguard_guard")
+Fields = dict[str, Json]
+
+
+class PolicyDenied(Exception):
+    """A call did not run. The text is masked, and fit to show to the model."""
+
+    def __init__(self, text: str, violations: Iterable[Violation] = ()) -> None:
+        super().__init__(text)
+        self.violations = list(violations)
+
+
+class Judge:
+    """The state of a live run. It neither locks nor records."""
+
+    def __init__(self, index: Index) -> None:
+        self._program = index.program
+        self.linker, self.evaluation, self._doubts = Linker(), Evaluation(index), Doubts(index)
+
+    def take(self, event: Event) -> Found:
+        found = self.evaluation.feed(event)
+        self._doubts.see(event, found)
+        return found
+
+    def check(self, call: Fields, has_side_effect: bool = False) -> list[Violation]:
+        event = self.linker.unlinked_call(call)
+        # An obligation that lapsed earlier is no reason to stop the call that at last meets it.
+        found = [
+            (number, breach)
+            for number, breach in self.evaluation.peek(event)
+            if breach.standing is not Standing.TOTAL and self._is_caused_by(number, breach, event)
+        ]
+        named = {number for number, _ in found}
+        found += {
+            n: (n, b) for n, b in self._doubts.about(event, self.evaluation) if n not in named
+        }.values()
+        if has_side_effect:
+            found += self._side_effects(event)
+        return self.violations(found, event)
+
+    def pending(self) -> list[Violation]:
+        found = (each for each in self.evaluation.pending() if each[1].standing is Standing.FINAL)
+        return self.violations(list(found))
+
+    def violations(self, found: Found, last: Event | None = None) -> list[Violation]:
+        if not found or not (last := last or self.evaluation.last):
+            return []
+        listed = violations_of(self._program, found, last)
+        return sorted(listed, key=lambda each: (each.line, each.code, each.rule or ""))
+
+    def reasons(self, violations: Iterable[Violation]) -> str:
+        """A line for each, led by its rule's description."""
+        described = {rule.id: rule.description_text() for rule in self._program.rules}
+        lines = {
+            " ".join(
+                filter(
+                    None, [described[v.rule or ""], f"({printable(render(v._parts[:-1]), 400)})"]
+                )
+            ): None
+            for v in violations
+        }
+        return "\n".join(list(lines)[:10])
+
+    def _is_caused_by(self, number: int, breach: Breach, call: Event) -> bool:
+        is_cut_short = self._program.rules[number].predicate.is_obligation and breach.reset is call
+        return breach.culprit is call or is_cut_short
+
+    def _side_effects(self, call: Event) -> Found:
+        fields = {"seq": call.seq, "type": "tool_result", "side_effect": True}
+        result = Event(call.line, call.position, fields, "tool_result", call.run_agent)
+        result.call, result.name = call, call.name
+        rules = self._program.rules
+        found = self.evaluation.peek(result)
+        return [each for each in found if isinstance(rules[each[0]].predicate, NoSideEffect)]
+
+
+def denial(call: Fields, violations: list[Violation]) -> Fields:
+    """The event that stands in a trace for a call that did not run."""
+    rules = list(dict.fromkeys(violation.rule for violation in violations))
+    about = {"name": call["name"], "arguments": call.get("arguments"), "rules": rules}
+    return {
+        "type": "error",
+        **({"agent": call["agent"]} if "agent" in call else {}),
+        "code": "policy_denied",
+        "message": "a call was denied by the policy",
+        "metadata": call.get("metadata", {}) | about,
+    }
+
+
+class Guard:
+    """From `Policy.guard`. It is safe across threads and tasks."""
+
+    def __init__(
+        self,
+        index: Index,
+        enforce: bool,
+        record: str | os.PathLike[str] | list[Any] | None,
+        metadata: Mapping[str, Any] | None,
+    ) -> None:
+        start = {"type": "run_start", "metadata": as_json(dict(metadata or {}))}
+        self._judge, self._enforce, self._lock = Judge(index), enforce, threading.RLock()
+        self._list = record if isinstance(record, list) else None
+        self._file = (
+            None if isinstance(record, list | None) else TraceFile(record, must_be_new=True)
+        )
+        self._run_id = f"run-{os.urandom(8).hex()}"
+        self._ended = False
+        self._lost_a_result = False
+        self._verdict: list[Violation] | None = None
+        self._tokens: list[Token[Guard]] = []
+        self._add(start)
+
+    def check(
+        self,
+        name: str,
+        arguments: Mapping[str, Any] | None = None,
+        *,
+        agent: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> list[Violation]:
+        """The violations that this call would commit now. It changes nothing."""
+        call = call_fields(name, arguments, agent, metadata)
+        with self._lock:
+            return self._judge.check(self._enveloped(call))
+
+    def feed(self, event: Mapping[str, Any]) -> list[Violation]:
+        """Adds an event, and gives the violations that it makes certain."""
+        if not isinstance(event, Mapping) or event.get("type") not in EVENT_TYPES:
+            raise ValueError(
+                f"an event is a mapping whose 'type' is one of {', '.join(EVENT_TYPES)}"
+            )
+        fields = as_json(event)
+        with self._lock:
+            if self._verdict is not None:
+                raise RuntimeError("this guard's run has finished")
+            told = (Standing.FINAL, Standing.EARLY)
+            return self._judge.violations([f for f in self._add(fields) if f[1].standing in told])
+
+    def pending(self) -> list[Violation]:
+        """The violations that ending the run now would add."""
+        with self._lock:
+            return self._judge.pending()
+
+    def finish(self, status: str = "ok") -> list[Violation]:
+        """Ends the run, unless a terminal event has, and gives all its violations."""
+        if status not in STATUSES:
+            raise ValueError(f"a status is one of {', '.join(STATUSES)}")
+        with self._lock:
+            if self._verdict is None:
+                if not self._ended:
+                    self._add({"type": "run_end", "status": status})
+                self._verdict = self._judge.violations(self._judge.evaluation.finish())
+                if self._file:
+                    self._file.close()
+            return list(self._verdict)
+
+    def __enter__(self) -> Self:
+        self._tokens.append(current.set(self))
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        try:
+            self.finish("ok" if kind is None else "error")
+        finally:
+            current.reset(self._tokens.pop())
+
+    def _admit(self, call: Fields, has_side_effect: bool) -> str:
+        """Checks and records a call in one step, and gives its id. Raises PolicyDenied."""
+        with self._lock:
+            if self._ended:
+                raise RuntimeError("this guard's run has ended, so the tool was not run")
+            if self._lost_a_result:
+                raise RuntimeError(
+                    "an earlier result could not be recorded, so the tool was not run"
+                )
+            call_id = f"guarded-{self._judge.linker.position + 1}"
+            call = self._enveloped(call | {"call_id": call_id})
+            found = self._judge.check(call, has_side_effect) if self._enforce else []
+            if blocking := [violation for violation in found if not violation.advisory]:
+                self._add(denial(call, blocking))
+                raise PolicyDenied(self._judge.reasons(blocking), blocking)
+            self._add(call)
+            return call_id
+
+    def _answer(self, result: Fields) -> None:
+        with self._lock:
+            if self._ended:
+                warnings.warn(
+                    "a tool returned after its run ended; that is not recorded", stacklevel=4
+                )
+                return
+            try:
+                try:
+                    self._add(result)
+                except NotRecordable:
+                    result.pop("output", None)
+                    self._add(result | {"unrecorded": ["output"]})
+            except OSError:
+                self._lost_a_result = True  # later verdicts could rest on it
+                raise
+
+    def _enveloped(self, fields: Fields) -> Fields:
+        own = {"seq": self._judge.linker.position + 1, "run_id": self._run_id}
+        return {"seq": None, "ts": None} | fields | own | {"ts": fields.get("ts") or now()}
+
+    def _add(self, fields: Fields) -> Found:
+        """What cannot be written down has not happened."""
+        event = self._enveloped(fields)
+        line = line_for(event)
+        if self._file:
+            self._file.write(line)
+        elif self._list is not None:
+            self._list.append(event)
+        self._ended = self._ended or event["type"] in TERMINAL_TYPES
+        return self._judge.take(self._judge.linker.link(event["seq"], event))
+
+
+def call_fields(name: str, arguments: object, agent: str | None, metadata: object = None) -> Fields:
+    try:
+        given = {"arguments": as_json(arguments), "agent": agent, "metadata": as_json(metadata)}
+    except NotRecordable as error:
+        raise NotRecordable(f"the call to '{shown(name)}' cannot be judged: {error}") from None
+    stated = {key: value for key, value in given.items() if value is not None}
+    return {"type": "tool_call", "call_id": "checked", "name": name, **stated}
