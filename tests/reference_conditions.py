@@ -201,7 +201,7 @@ def holds(tree, scope):
         return quantified(form == "any", *parts, scope)
     word = form.removeprefix("not ")
     values = [value_of(parts[0], scope)]
-    values += [(members_of if word in WORDS else value_of)(part, scope) for part in parts[1:]]
+    values += [(members_of if form in WORDS else value_of)(part, scope) for part in parts[1:]]
     if word in ("exists", "missing"):
         there = UNSURE if values[0] is UNSURE else gap(values, scope) is None
         return there if form in ("exists", "not missing") else negated(there)
@@ -229,7 +229,10 @@ def compared(word, x, y, written, scope):
         return answer if word == "==" else negated(answer)
     if word in ORDERINGS:
         fit = (is_number(x) and is_number(y)) or (isinstance(x, str) and isinstance(y, str))
-        return ORDERINGS[word](exact(x), exact(y)) if fit else UNSURE
+        answer = ORDERINGS[word](exact(x), exact(y)) if fit else UNSURE
+        are_texts = all(isinstance(v, str) and re.fullmatch(r"-?\d+(\.\d+)?", v) for v in (x, y))
+        misleads = scope.closely and are_texts and ORDERINGS[word](float(x), float(y)) != answer
+        return UNSURE if misleads else answer
     if word == "in":
         fit = isinstance(y, (list, dict))
         return either(equal(x, each, scope.closely) for each in y) if fit else UNSURE

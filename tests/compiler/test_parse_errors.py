@@ -91,6 +91,7 @@ BROKEN = {
     "condition-eaten-by-yaml": where("[[x for x in arguments.a]]"),
     "condition-yaml-stops": where("[x for x in arguments.a] == [1]"),
     "condition-folded": where(">-\n          arguments.a > 1 and\n          argument.b > 2"),
+    "condition-command-key": where('any(c.programm == "rm" for c in commands(content))'),
     # Facts
     "fact-misspelt": FACT + where("payd(arguments.k) > 1"),
     "fact-without-its-key": FACT + where("paid > 1"),

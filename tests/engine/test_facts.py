@@ -66,6 +66,7 @@ def answer(condition, *before, **arguments):
         ('arguments.x inside "/"', "~/a", False),
         ('arguments.x inside "~"', "~/../etc", None),
         ('arguments.x inside "/repo"', "$HOME", None),
+        ('arguments.x inside "/repo"', "C:\\x", None),
         ('hosts(arguments.x) == ["b.com", "www.c.org"]', "HTTP://a.com@B.com/x, www.c.org.", True),
         ("hosts(arguments.x) == []", "http://[::1]/", None),
         (

@@ -40,6 +40,8 @@ class Lowering:
     def __init__(self, scope: Scope, span_of: Callable[[int, int], Span]) -> None:
         self._scope, self._span_of = scope, span_of
         self._variables: list[str] = []
+        self._keys_of: dict[str, tuple[str, ...]] = {}
+        """For a variable, the keys that it has, where those are known."""
         self._offsets: dict[int, tuple[int, int]] = {}
         self._depth = 0
 
@@ -142,6 +144,7 @@ class Lowering:
         path = path_of([root, *(keys.children if keys else ())])
         name = path.keys[0]
         if name in self._variables:
+            _check_key(path.keys[1:], self._keys_of[name], path.root_end + 1, path.end)
             return n.Read(path.keys, is_variable=True)
         if name in self._scope.facts:
             return self._member(self._recall(root, ()), keys)
@@ -180,7 +183,10 @@ class Lowering:
             return holder
         if misfit := holder.misfit():
             raise self._problem(*misfit)
-        return n.Member(holder, path_of(keys.children).keys)
+        path = path_of(keys.children)
+        if isinstance(holder, n.Call) and holder.function in ("first", "last"):
+            _check_key(path.keys, _element_keys(holder.arguments[0]), path.root_end, path.end)
+        return n.Member(holder, path.keys)
 
     def _fold(self, *children: Any) -> n.Expression:
         name = children[0] if isinstance(children[0], str) else None
@@ -202,7 +208,19 @@ class Lowering:
             raise _at(name, f"the variable '{shown(name)}' hides another name", "choose another")
         listed = self._lower(items)
         self._variables.append(name.value)
+        self._keys_of[name.value] = _element_keys(listed)
         return n.Loop(name.value, listed, self._lower(condition[1]) if condition else None)
+
+
+def _element_keys(items: n.Expression) -> tuple[str, ...]:
+    return FUNCTIONS[items.function].element_keys if isinstance(items, n.Call) else ()
+
+
+def _check_key(path: Sequence[str], known: tuple[str, ...], start: int, end: int) -> None:
+    """A misspelt key would be missing, which is false under `==` and `in`."""
+    if path and known and path[0] not in known:
+        hint = did_you_mean(path[0], known) or f"the keys are {', '.join(known)}"
+        raise Problem(f"this has no key '{shown(path[0])}'", start, end, hint)
 
 
 def _apart(children: Sequence[Any], kind: str) -> tuple[list[Any], list[Any]]:

@@ -7,10 +7,10 @@ redrawn one at a time, and a change is kept unless it leads further from the goa
 import copy
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from traceguard.core.values import MISSING, Json, KeyPath, distinct, is_number, json_key
+from traceguard.core.values import MISSING, Json, KeyPath, distinct, is_number, json_key, kind_of
 from traceguard.core.vocabulary import ALL_FIELDS, CARRIED_FIELDS, TOOL_TYPES
 from traceguard.engine.index import Index
 from traceguard.language.expressions import nodes as n
@@ -22,7 +22,7 @@ from traceguard.prover.replay import Events, replay
 from traceguard.prover.values import PLAIN_VALUES, examples, is_valid
 from traceguard.prover.witness_alphabet import event_of
 
-_RESTARTS, _TRIES, _MOST_DRAFTS = 16, 60, 10
+_RESTARTS, _TRIES, _MOST_DRAFTS = 16, 90, 12
 _Pools = dict[KeyPath, list[Json]]
 
 
@@ -42,17 +42,31 @@ class _Sampler:
         self._holders, self._target = holders, Index(Program((target,)))
         self._rng = random.Random(0)  # the answer must be the same each time
         self._own = [selector for _, selector in target.selectors()]
-        self._facts = list(dict.fromkeys(fact.match for fact in target.facts()))
-        self._pools = _pools([target, *holders.program.rules], self._own)
+        near = [rule for rule in holders.program.rules if self._is_near(rule)]
+        facts = (fact for rule in (*near, target) for fact in rule.facts())
+        self._facts = list(dict.fromkeys(fact.match for fact in facts))
+        self._pools = _pools([target, *holders.program.rules])
+        self._read = {path for _, path, _ in _wants(target)}
         trees = (condition.expression for _, condition in target.conditions())
         bounds = (value for tree in trees for value in _literals(tree) if is_number(value))
         self._numbers = [1, *(bound + step for bound in bounds for step in (1, 1, 0, -1))]
         self._favourite: Json = 1
 
+    def _is_near(self, rule: Rule) -> bool:
+        return any(_may_meet(own, other) for own in self._own for _, other in rule.selectors())
+
+    def _is_judged(self, selector: Selector) -> bool:
+        tools = selector.tool_names()
+        return bool(tools) and any(tools == own.tool_names() for own in self._own)
+
     def climb(self) -> Events | None:
         # Values that are compared across events must often change together.
-        self._favourite = self._rng.choice(self._numbers)
-        drafts = [self._draw(selector) for selector in (*self._facts, *self._own)]
+        self._favourite = self._rng.choice([1, self._rng.choice(self._numbers)])
+        # An event that rules judge in its turn comes after what they need, if at all.
+        judged = [each for each in self._facts if self._is_judged(each)]
+        wanted = [each for each in self._facts if each not in judged]
+        wanted += [each for each in judged if self._rng.random() < 0.5]
+        drafts = [self._draw(selector) for selector in (*wanted, *self._own)]
         cost = self._cost(drafts)
         for _ in range(_TRIES):
             if not cost:
@@ -66,7 +80,8 @@ class _Sampler:
         events = _events(drafts)
         own = [breach.undecided for _, breach in replay(self._target, events)]
         others = sum(1 + bool(breach.undecided) for _, breach in replay(self._holders, events))
-        return others + sum(map(bool, own)) + (1.5 if all(own) else 0)
+        # Keeping the holders comes first, or the climb would settle on breaking both policies.
+        return 2 * others + sum(map(bool, own)) + all(own)
 
     def _shortest(self, drafts: list[_Draft]) -> list[_Draft]:
         for at in reversed(range(len(drafts))):
@@ -76,19 +91,25 @@ class _Sampler:
 
     def _changed(self, drafts: list[_Draft]) -> list[_Draft]:
         rng, drafts = self._rng, list(drafts)
-        at, move = rng.randrange(len(drafts)), rng.random()
+        at, move = rng.choice([rng.randrange(len(drafts)), len(drafts) - 1]), rng.random()
         if move < 0.06 and len(drafts) > 1:
             del drafts[at]
         elif move < 0.14 and len(drafts) < _MOST_DRAFTS:
             drafts.insert(at, rng.choice([drafts[at], self._draw(rng.choice(list(self._pools)))]))
         elif pools := self._pools[drafts[at].selector]:
-            redrawn = rng.sample(list(pools), min(len(pools), rng.randint(1, 2)))
-            values = drafts[at].values | {path: rng.choice(pools[path]) for path in redrawn}
+            paths = [path for path in pools if path in self._read or rng.random() < 0.3] or [*pools]
+            redrawn = rng.sample(paths, min(len(paths), rng.randint(1, 2)))
+            values = drafts[at].values | {path: self._another(pools[path]) for path in redrawn}
             drafts[at] = drafts[at]._replace(values=values)
         return drafts
 
+    def _another(self, values: list[Json]) -> Json:
+        """Mostly of the likeliest kind, since a wrong one only leaves a rule undecided."""
+        alike = [value for value in values if kind_of(value) == kind_of(values[0])]
+        return self._rng.choice(alike if self._rng.random() < 0.8 else values)
+
     def _likely(self, values: list[Json]) -> Json:
-        if self._rng.random() < 0.15:
+        if self._rng.random() < 0.05:
             return self._rng.choice(values)
         return self._favourite if is_number(values[0]) and self._favourite in values else values[0]
 
@@ -96,7 +117,7 @@ class _Sampler:
         return _Draft(selector, {p: self._likely(v) for p, v in self._pools[selector].items()})
 
 
-def _pools(rules: Sequence[Rule], own: Sequence[Selector]) -> dict[Selector, _Pools]:
+def _pools(rules: Sequence[Rule]) -> dict[Selector, _Pools]:
     """For each selector, the values to try at each path that any rule reads of its events."""
     wanted: dict[Selector, _Pools] = defaultdict(dict)
     for rule in rules:
@@ -110,9 +131,13 @@ def _pools(rules: Sequence[Rule], own: Sequence[Selector]) -> dict[Selector, _Po
         for other, paths in wanted.items():
             for path, values in paths.items() if _may_meet(selector, other) else ():
                 merged[path] += values
-        once = {path: distinct(values, json_key) for path, values in merged.items()}
+        once = {path: [*distinct(values, _key), MISSING] for path, values in merged.items()}
         pools[selector] = once | _matching(selector)
     return pools
+
+
+def _key(value: Json) -> Hashable:
+    return value if value is MISSING else json_key(value)
 
 
 def _may_meet(one: Selector, other: Selector) -> bool:
@@ -155,7 +180,7 @@ def _wants(rule: Rule) -> Iterator[tuple[Selector, KeyPath, list[Json]]]:
                     [*values, *plain] or [MISSING],
                 )
             elif path:
-                yield place.fact.match if place.fact else selector, (*path, EACH), ["A", "B"]
+                yield place.fact.match if place.fact else selector, path, [["A"], ["A", "B"], []]
 
 
 def _literals(tree: n.Expression) -> Iterator[Json]:
@@ -170,6 +195,7 @@ def _candidates(kinds: frozenset[str], near: list[Json], others: list[Json]) -> 
     literals = near + others[:40]
     numbers = [1, 2, *(v + step for v in literals if is_number(v) for step in (0, 1, -1))]
     words = [value for value in literals if isinstance(value, str)]
+    words += [word[:-1] for word in words[:2]]  # just before it, in an ordering
     texts = [
         "A",
         "B",
@@ -178,11 +204,12 @@ def _candidates(kinds: frozenset[str], near: list[Json], others: list[Json]) -> 
         "/A",
         "http://a.example",
     ]
-    texts += [" ".join(words[start:end]) for start in range(4) for end in range(start + 2, 8)]
+    spans = ((start, end) for start in range(4) for end in range(start + 2, len(near) + 4))
+    texts += [" ".join(words[start:end]) for start, end in spans] if not near else []
     by_kind: dict[str, list[Json]] = {
         "string": texts,
         "number": numbers,
-        "array": [["A"], ["B"], []],
+        "array": [["A"], ["B"], [], ["A", "B"]],
         "object": [{"A": 1}],
     }
     order = (
@@ -217,11 +244,12 @@ def _events_of(draft: _Draft, number: int) -> Events:
 
 
 def _put(holder: Json, path: KeyPath, value: Json) -> Json:
-    """The holder, or a new one of the right kind, with the value in it. A list has one element."""
+    """The holder, or a new one, with the value in it. It goes into each of a list's elements."""
     if not path:
         return value
     if path[0] == EACH:
-        return [_put(holder[0] if isinstance(holder, list) and holder else None, path[1:], value)]
+        items = holder if isinstance(holder, list) and holder else [None]
+        return [_put(item, path[1:], copy.deepcopy(value)) for item in items]
     holder = holder if isinstance(holder, dict) else {}
     holder[path[0]] = _put(holder.get(path[0]), path[1:], value)
     return holder

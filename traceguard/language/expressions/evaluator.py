@@ -174,7 +174,7 @@ class _Compiler:
 
     @closure.register
     def _call(self, node: n.Call) -> Closure:
-        takes, _, apply = FUNCTIONS[node.function]
+        takes, _, apply, _ = FUNCTIONS[node.function]
         scans = node.function not in ("len", "first", "last")
 
         def call(frame: Frame, *values: Json) -> Json:

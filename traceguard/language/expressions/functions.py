@@ -23,6 +23,8 @@ class Function(NamedTuple):
     """The evaluator checks these kinds before it calls `apply`."""
     gives: frozenset[str]
     apply: Callable[..., Json]
+    element_keys: tuple[str, ...] = ()
+    """If it gives a list of objects, all the keys that they have."""
 
 
 def _seconds(*instants: str) -> Json:
@@ -62,5 +64,7 @@ FUNCTIONS: dict[str, Function] = {
     "last": Function((LIST,), ANY, lambda items: items[-1] if items else MISSING),
     "seconds": Function((STRING, STRING), NUMBER, _seconds),
     "hosts": Function((STRING,), LIST, texts.hosts),
-    "commands": Function((STRING | LIST,), LIST, _commands),
+    "commands": Function(
+        (STRING | LIST,), LIST, _commands, ("program", "args", "flags", "paths", "writes", "piped")
+    ),
 }

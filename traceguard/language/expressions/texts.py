@@ -65,6 +65,8 @@ def is_inside(path: str, directory: str, cwd: Json) -> bool:
 def _normalised(path: str, cwd: Json, operand: int) -> str:
     if not path or "$" in path or "`" in path:
         raise Unusable(operand, "is empty" if not path else "is computed by the shell")
+    if re.match(r"[A-Za-z]:[\\/]|\\\\", path):
+        raise Unusable(operand, "is a Windows path")
     if not path.startswith(("/", "~")):
         if not isinstance(cwd, str) or not cwd.startswith(("/", "~")):
             raise Unusable(operand, "is a relative path, and the event has no metadata.cwd")
