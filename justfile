@@ -29,7 +29,7 @@ goldens:
 
 # Run the property tests at length, with fresh random seeds.
 fuzz:
-    HYPOTHESIS_PROFILE=long {{bin}}/pytest -n auto tests/test_fuzz.py tests/test_no_secret_leaves.py tests/engine/test_against_reference.py tests/prover/test_soundness.py
+    HYPOTHESIS_PROFILE=long {{bin}}/pytest -n auto tests/test_fuzz.py tests/test_no_secret_leaves.py tests/engine/test_against_reference.py tests/prover tests/test_fuzz_conditions.py tests/engine/test_facts_against_reference.py tests/adapters
 
 # Measure speed and memory, as ratios within one run. The 'bench' extra adds two other checkers.
 bench *args:

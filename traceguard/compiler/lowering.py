@@ -18,6 +18,7 @@ from traceguard.core.vocabulary import ALL_FIELDS, NESTED_FIELDS, VISIBLE_FIELDS
 from traceguard.language.conditions.base import BadOperand, Test
 from traceguard.language.conditions.length import Length
 from traceguard.language.expressions import nodes as n
+from traceguard.language.expressions import operators
 from traceguard.language.expressions.functions import FUNCTIONS
 from traceguard.language.expressions.operands import TRUTH
 from traceguard.language.registry import OPERATORS
@@ -100,6 +101,8 @@ class Lowering:
                 return self._simple(kind, path, operator, right.value, bool(negation))
             except BadOperand as fault:
                 raise self._problem(right, *fault.args) from None
+        if operator not in operators.OPERATORS:
+            raise _at(operator, f"'{operator}' takes a path of the event and a literal only")
         return n.Relation(left, operator.value, right, bool(negation))
 
     def _presence(self, operand: Any, word: Any) -> n.Expression:

@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable
 
 from traceguard.adapters.otel.span import Answer, Kind
-from traceguard.adapters.otel.tree import Node
+from traceguard.adapters.otel.tree import SpanNode
 from traceguard.adapters.otel.turns import Call, Turn
 from traceguard.core.values import MISSING
 
 
-def find_answers(turns: list[Turn], nodes: list[Node]) -> None:
+def find_answers(turns: list[Turn], nodes: list[SpanNode]) -> None:
     """Sets the answer of each open call that has one."""
     counts = Counter(call.request.id for turn in turns for call in turn.calls)
     unique: dict[str | None, Call] = {}
@@ -40,7 +40,7 @@ def _was_answered(blank: Turn, turn: Turn) -> bool:
     return turn.prompt.length > blank.prompt.length and bool(turn.prompt.new_answers)
 
 
-def _match(asked: Turn | None, answers: list[Answer], source: Turn | Node) -> None:
+def _match(asked: Turn | None, answers: list[Answer], source: Turn | SpanNode) -> None:
     """The answers that directly follow a turn are its own, even if ids repeat or are missing."""
     if not asked or not answers:
         return
@@ -57,19 +57,21 @@ def _match(asked: Turn | None, answers: list[Answer], source: Turn | Node) -> No
                 _settle(call, answer, source)
 
 
-def _look_up(unique: dict[str | None, Call], answers: list[Answer], source: Turn | Node) -> None:
+def _look_up(
+    unique: dict[str | None, Call], answers: list[Answer], source: Turn | SpanNode
+) -> None:
     for answer in answers:
         call = unique.get(answer.id) if answer.id else None
         if call and answer.name in (None, call.request.name):
             _settle(call, answer, source)
 
 
-def _settle(call: Call, answer: Answer, source: Turn | Node) -> None:
+def _settle(call: Call, answer: Answer, source: Turn | SpanNode) -> None:
     if call.is_open and not call.answer:
         call.answer, call.answered_in = answer, source
 
 
-def _mark_refusals(unique: dict[str | None, Call], nodes: list[Node]) -> None:
+def _mark_refusals(unique: dict[str | None, Call], nodes: list[SpanNode]) -> None:
     """A refusal in an application's own words looks like any other answer."""
     for node in nodes:
         for call in map(unique.get, node.span.refused_ids):

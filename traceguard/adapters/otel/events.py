@@ -13,7 +13,7 @@ from traceguard.adapters.otel.dialects import TRANSFERS
 from traceguard.adapters.otel.pairing import MILLISECOND, pair
 from traceguard.adapters.otel.runs import Run
 from traceguard.adapters.otel.span import Kind
-from traceguard.adapters.otel.tree import Node
+from traceguard.adapters.otel.tree import SpanNode
 from traceguard.adapters.otel.turns import Call, Turn, model_turns
 from traceguard.adapters.otel.users import persons_words
 from traceguard.adapters.payloads import instant_at
@@ -23,7 +23,7 @@ from traceguard.trace.lines import BadLine, Row
 
 class _Result(NamedTuple):
     call: Call
-    node: Node
+    node: SpanNode
     """The span that records it."""
     time: int | None
     output: Json
@@ -52,7 +52,7 @@ def events_of(run: Run, log: Log, unread: list[Row]) -> list[Row]:
 class _Writer:
     """All that is not a turn has a slot: the index of the turn that it precedes."""
 
-    def __init__(self, out: Builder, turns: list[Turn], nodes: list[Node]) -> None:
+    def __init__(self, out: Builder, turns: list[Turn], nodes: list[SpanNode]) -> None:
         self._out, self._turns, self._nodes = out, turns, nodes
         self._index = {turn: index for index, turn in enumerate(turns)}
         self._starts = [turn.node.start for turn in turns]
@@ -102,7 +102,7 @@ class _Writer:
     def _results(self) -> dict[int, list[_Result]]:
         """A delegation's result follows all of its sub-agent's events, whatever the clocks say."""
         slots: dict[int, list[tuple[int, int, _Result]]] = defaultdict(list)
-        inner: dict[Node | None, tuple[int, int]] = defaultdict(lambda: (0, 0))
+        inner: dict[SpanNode | None, tuple[int, int]] = defaultdict(lambda: (0, 0))
         for index in reversed(range(len(self._turns))):
             turn = self._turns[index]
             latest = (index + 1, 0)
@@ -126,15 +126,15 @@ class _Writer:
         is_coarse = result.node.start % MILLISECOND == 0
         return bisect_left(self._starts, end - end % MILLISECOND if is_coarse else end)
 
-    def _handoffs(self) -> dict[int, list[Node]]:
-        slots: dict[int, list[Node]] = defaultdict(list)
+    def _handoffs(self) -> dict[int, list[SpanNode]]:
+        slots: dict[int, list[SpanNode]] = defaultdict(list)
         for node in sorted(self._nodes, key=lambda node: node.end):
             if node.span.kind is Kind.HANDOFF:
                 slots[bisect_left(self._starts, node.end)].append(node)
         return slots
 
-    def _words(self) -> dict[int, list[tuple[Node, str]]]:
-        slots: dict[int, list[tuple[Node, str]]] = defaultdict(list)
+    def _words(self) -> dict[int, list[tuple[SpanNode, str]]]:
+        slots: dict[int, list[tuple[SpanNode, str]]] = defaultdict(list)
         index = {turn.node: index for turn, index in self._index.items()}
         for node, text in persons_words(self._turns, self._nodes):
             slots[index.get(node, bisect_left(self._starts, node.start))].append((node, text))
@@ -156,7 +156,7 @@ def _distinct_ids(turns: list[Turn]) -> Iterator[tuple[Call, str]]:
 def _successors(turns: list[Turn]) -> dict[Turn, str | None]:
     """For each turn, the next other agent to take one within the same delegation."""
     successors: dict[Turn, str | None] = {}
-    following: dict[Node | None, Turn] = {}
+    following: dict[SpanNode | None, Turn] = {}
     for turn in reversed(turns):
         if later := following.get(turn.node.delegation):
             is_other = later.node.agent != turn.node.agent
@@ -189,7 +189,7 @@ def _result(call: Call) -> _Result | None:
     return _Result(call, call.node, span.end, output, None if is_doubtful else outcome)
 
 
-def _fault(node: Node) -> str | None:
+def _fault(node: SpanNode) -> str | None:
     if node.span.damaged:
         return "a span's attributes or status cannot be read, so it may hide a tool call"
     if node.span.start is None and node.span.kind in (Kind.TOOL, Kind.MODEL, Kind.HANDOFF):
@@ -197,7 +197,7 @@ def _fault(node: Node) -> str | None:
     return None
 
 
-def _origin(node: Node, time: int | None) -> Origin:
+def _origin(node: SpanNode, time: int | None) -> Origin:
     return Origin(node.span.line, _time(time), node.agent, to_record=node.span.to_record)
 
 

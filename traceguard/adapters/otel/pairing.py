@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
 from traceguard.adapters.otel.span import Kind, Request, Tool
-from traceguard.adapters.otel.tree import Node
+from traceguard.adapters.otel.tree import SpanNode
 from traceguard.adapters.otel.turns import Call, Turn
 from traceguard.core.values import MISSING, Json
 
@@ -16,11 +16,11 @@ MILLISECOND = 10**6
 class _Use(NamedTuple):
     """A tool's span."""
 
-    node: Node
+    node: SpanNode
     tool: Tool
 
 
-def pair(turns: list[Turn], nodes: list[Node]) -> list[Turn]:
+def pair(turns: list[Turn], nodes: list[SpanNode]) -> list[Turn]:
     """Gives each tool's span a call. Returns the turns, with more for calls of no model's."""
     uses = _uses(nodes)
     unpaired = _pair_by_id(turns, uses)
@@ -39,9 +39,9 @@ def pair(turns: list[Turn], nodes: list[Node]) -> list[Turn]:
     return sorted([*turns, *_place_the_rest(turns, uses, latest)], key=Turn.order)
 
 
-def _uses(nodes: list[Node]) -> list[_Use]:
+def _uses(nodes: list[SpanNode]) -> list[_Use]:
     """In order, less the spans that record their parent's call again."""
-    uses, stands_for = [], dict[Node | None, _Use]()
+    uses, stands_for = [], dict[SpanNode | None, _Use]()
     last_turn = {node.owner: node for node in nodes if node.span.kind is Kind.TURN}
     for node in nodes:
         if not (tool := node.span.tool):
@@ -102,7 +102,7 @@ def _pair_by_id(turns: list[Turn], uses: list[_Use]) -> list[_Use]:
 
 
 def _pair_with_latest(
-    turns: list[Turn], uses: list[_Use], key: Callable[[Node, Request | Tool], Hashable]
+    turns: list[Turn], uses: list[_Use], key: Callable[[SpanNode, Request | Tool], Hashable]
 ) -> Iterator[_Use]:
     """Offers each span the call of the last turn before it that used its id."""
     waiting, offers = deque(turns), dict[Hashable, Call | None]()
@@ -120,7 +120,7 @@ def _pair_with_latest(
             yield use
 
 
-def _latest_turns(turns: list[Turn], nodes: list[Node]) -> dict[Node, Turn]:
+def _latest_turns(turns: list[Turn], nodes: list[SpanNode]) -> dict[SpanNode, Turn]:
     """For each span, the last turn before it in its lane, or else at its level of delegation."""
     to_come: dict[Hashable, deque[Turn]] = defaultdict(deque)
     for turn in turns:
@@ -128,7 +128,7 @@ def _latest_turns(turns: list[Turn], nodes: list[Node]) -> dict[Node, Turn]:
         to_come[turn.node.delegation].append(turn)
     served = {turn for turn in turns if any(call.node for call in turn.calls)}
     current: dict[Hashable, Turn] = {}
-    found: dict[Node, Turn] = {}
+    found: dict[SpanNode, Turn] = {}
     for node in sorted(nodes, key=lambda node: (node.start, node.span.position)):
         for key in (node.lane, node.delegation):
             queue = to_come[key]
@@ -140,7 +140,7 @@ def _latest_turns(turns: list[Turn], nodes: list[Node]) -> dict[Node, Turn]:
     return found
 
 
-def _precedes(node: Node, turn: Turn, previous: Turn | None, served: set[Turn]) -> bool:
+def _precedes(node: SpanNode, turn: Turn, previous: Turn | None, served: set[Turn]) -> bool:
     """In whole milliseconds, a quick tool can start at the same time as the turn after its own."""
     if node.start != turn.node.start or not previous or not previous.reply.promises_calls:
         return node.start < turn.node.start
@@ -185,10 +185,12 @@ def _canonical(value: Json) -> str:
     return json.dumps(json.loads(json.dumps(value, default=repr), parse_int=float), sort_keys=True)
 
 
-def _place_the_rest(turns: list[Turn], uses: list[_Use], latest: dict[Node, Turn]) -> list[Turn]:
+def _place_the_rest(
+    turns: list[Turn], uses: list[_Use], latest: dict[SpanNode, Turn]
+) -> list[Turn]:
     """Spans that no recorded request explains. Returns the turns that had to be made for them."""
     paired = {call.node: call for turn in turns for call in turn.calls if call.node}
-    made: dict[Node, Turn] = {}
+    made: dict[SpanNode, Turn] = {}
     earlier: dict[Hashable, tuple[Call, _Use]] = {}
     for use in uses:
         node, tool = use
@@ -220,7 +222,7 @@ def _overlaps(first: _Use, second: _Use) -> bool:
     return is_same_call and second.node.start < first.node.end and _agree(first.tool, second.tool)
 
 
-def _turn_for(node: Node, latest: Turn | None, made: dict[Node, Turn]) -> Turn:
+def _turn_for(node: SpanNode, latest: Turn | None, made: dict[SpanNode, Turn]) -> Turn:
     if latest and not latest.reply.requests:  # its calls may not have been captured
         reply, model = latest.reply, latest.node
         if model.lane == node.lane and (reply.promises_calls or not reply.text):

@@ -6,20 +6,20 @@ from typing import NamedTuple
 from traceguard.adapters.documents import LogError
 from traceguard.adapters.otel.containers import plain_id
 from traceguard.adapters.otel.span import Kind, Span
-from traceguard.adapters.otel.tree import Node, nodes_of
+from traceguard.adapters.otel.tree import SpanNode, nodes_of
 
 
 class Run(NamedTuple):
     trace_ids: list[str]
     """As the log spells them, the earliest trace first."""
-    nodes: list[Node]
+    nodes: list[SpanNode]
     """Those that say something, parents first."""
 
 
 class _Trace(NamedTuple):
     id: str
     start: int
-    nodes: list[Node]
+    nodes: list[SpanNode]
     conversations: set[str]
 
 

@@ -7,7 +7,7 @@ from traceguard.adapters.otel.span import Kind, Span
 
 
 @dataclass(slots=True, eq=False)
-class Node:
+class SpanNode:
     """A span, with what lies above it."""
 
     span: Span
@@ -16,15 +16,15 @@ class Node:
     start: int
     """Its own or, failing that, its parent's."""
     depth: int = 0
-    holder: "Node | None" = None
+    holder: "SpanNode | None" = None
     """The nearest span that is of any kind but OTHER."""
-    delegation: "Node | None" = None
+    delegation: "SpanNode | None" = None
     """The nearest tool's span. Whatever has one is a sub-agent's work."""
-    owner: "Node | None" = None
+    owner: "SpanNode | None" = None
     """The nearest span of an agent, a tool or a turn."""
-    nearest_agent: "Node | None" = None
-    outermost_agent: "Node | None" = None
-    outermost_chain: "Node | None" = None
+    nearest_agent: "SpanNode | None" = None
+    outermost_agent: "SpanNode | None" = None
+    outermost_chain: "SpanNode | None" = None
     agents_above: int = 0
     in_conversation: bool = False
     is_orphan: bool = False
@@ -35,7 +35,7 @@ class Node:
         return max(self.start, self.span.end or 0)
 
     @property
-    def lane(self) -> tuple[str, "Node | None", str | None]:
+    def lane(self) -> tuple[str, "SpanNode | None", str | None]:
         """Shared by a model's span and the spans of the tools that it calls."""
         return self.trace, self if self.span.kind is Kind.AGENT else self.owner, self.agent
 
@@ -47,7 +47,7 @@ class Node:
         return kind is Kind.AGENT or (kind is Kind.CHAIN and not self.outermost_chain)
 
 
-def nodes_of(trace: str, spans: list[Span]) -> list[Node]:
+def nodes_of(trace: str, spans: list[Span]) -> list[SpanNode]:
     """Each span once, parents first. A cycle of parents is cut at its earliest span."""
     spans = sorted(_distinct(spans), key=lambda span: span.start or 0)
     ids = {span.id for span in spans if span.id}
@@ -55,9 +55,9 @@ def nodes_of(trace: str, spans: list[Span]) -> list[Node]:
     for span in spans:
         if span.parent_id in ids:
             children[span.parent_id].append(span)
-    nodes: dict[Span, Node] = {}
+    nodes: dict[Span, SpanNode] = {}
     for root in [span for span in spans if span.parent_id not in ids] + spans:
-        stack: list[tuple[Span, Node | None]] = [(root, None)]
+        stack: list[tuple[Span, SpanNode | None]] = [(root, None)]
         while stack:
             span, parent = stack.pop()
             if span not in nodes:
@@ -84,14 +84,14 @@ def _once(spans: list[Span]) -> list[Span]:
     return list(kept.values())
 
 
-def _root(trace: str, span: Span) -> Node:
-    return Node(span, trace, span.agent, span.start or 0, is_orphan=span.parent_id is not None)
+def _root(trace: str, span: Span) -> SpanNode:
+    return SpanNode(span, trace, span.agent, span.start or 0, is_orphan=span.parent_id is not None)
 
 
-def _beneath(parent: Node, span: Span) -> Node:
+def _beneath(parent: SpanNode, span: Span) -> SpanNode:
     kind = parent.span.kind
     agent, chain = (parent if kind is each else None for each in (Kind.AGENT, Kind.CHAIN))
-    return Node(
+    return SpanNode(
         span,
         parent.trace,
         span.agent or parent.agent,

@@ -4,17 +4,17 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from traceguard.adapters.otel.span import Answer, Kind, Prompt, Reply, Request
-from traceguard.adapters.otel.tree import Node
+from traceguard.adapters.otel.tree import SpanNode
 
 
 @dataclass(slots=True, eq=False)
 class Call:
     request: Request
     turn: "Turn"
-    node: Node | None = None
+    node: SpanNode | None = None
     """Its tool's span."""
     answer: Answer | None = None
-    answered_in: "Turn | Node | None" = None
+    answered_in: "Turn | SpanNode | None" = None
     """The turn that shows the answer, or the agent that ended with it."""
 
     @property
@@ -27,7 +27,7 @@ class Call:
 class Turn:
     """Calls that were all asked for before any of their results was known."""
 
-    node: Node
+    node: SpanNode
     """The model's span or, without one, the first tool's."""
     prompt: Prompt | None = None
     reply: Reply = field(default_factory=Reply)
@@ -40,7 +40,7 @@ class Turn:
         return node.start, node.depth, history, node.span.position
 
 
-def model_turns(nodes: list[Node]) -> list[Turn]:
+def model_turns(nodes: list[SpanNode]) -> list[Turn]:
     """In order."""
     turns = [turn for nest in _nests(nodes) for turn in _turns_in(nest)]
     turns += (_turn(node) for node in agents_without_models(nodes) if _requests(node))
@@ -49,7 +49,7 @@ def model_turns(nodes: list[Node]) -> list[Turn]:
     return sorted(turns, key=Turn.order)
 
 
-def agents_without_models(nodes: list[Node]) -> list[Node]:
+def agents_without_models(nodes: list[SpanNode]) -> list[SpanNode]:
     """Those whose own span is the only record of what was said, as for a remote agent."""
     above_models = {node.nearest_agent for node in nodes if node.span.kind is Kind.MODEL}
     for node in reversed(nodes):
@@ -58,10 +58,10 @@ def agents_without_models(nodes: list[Node]) -> list[Node]:
     return [node for node in nodes if node.span.kind is Kind.AGENT and node not in above_models]
 
 
-def _nests(nodes: list[Node]) -> list[list[Node]]:
+def _nests(nodes: list[SpanNode]) -> list[list[SpanNode]]:
     """A framework's span for a model call often holds the client library's span for it."""
-    nests: list[list[Node]] = []
-    nest_of: dict[Node | None, list[Node]] = {}
+    nests: list[list[SpanNode]] = []
+    nest_of: dict[SpanNode | None, list[SpanNode]] = {}
     for node in nodes:
         if node.span.kind is Kind.MODEL:
             if node.holder not in nest_of:
@@ -71,7 +71,7 @@ def _nests(nodes: list[Node]) -> list[list[Node]]:
     return nests
 
 
-def _turns_in(nest: list[Node]) -> list[Turn]:
+def _turns_in(nest: list[SpanNode]) -> list[Turn]:
     """The innermost spans are the turns, since a client may retry. The outer ones fill them in."""
     holders = {node.holder for node in nest}
     turns = sorted((_turn(node) for node in nest if node not in holders), key=Turn.order)
@@ -106,9 +106,9 @@ def _add_requests(
             reply.requests[index] = reply.requests[index]._replace(arguments=request.arguments)
 
 
-def _turn(node: Node) -> Turn:
+def _turn(node: SpanNode) -> Turn:
     return Turn(node, node.span.prompt, node.span.reply or Reply())
 
 
-def _requests(node: Node) -> list[Request]:
+def _requests(node: SpanNode) -> list[Request]:
     return node.span.reply.requests if node.span.reply else []

@@ -5,14 +5,14 @@ from collections.abc import Hashable, Iterator
 
 from traceguard.adapters.otel.dialects import NOTICES
 from traceguard.adapters.otel.span import Kind, Prompt
-from traceguard.adapters.otel.tree import Node
+from traceguard.adapters.otel.tree import SpanNode
 from traceguard.adapters.otel.turns import Turn
 
 
-def persons_words(turns: list[Turn], nodes: list[Node]) -> list[tuple[Node, str]]:
+def persons_words(turns: list[Turn], nodes: list[SpanNode]) -> list[tuple[SpanNode, str]]:
     """Each message, with the span that first shows it, in order."""
-    said: list[tuple[Node, str]] = []
-    seen, traces, invocations = Counter[str](), set[str](), set[Node | None]([None])
+    said: list[tuple[SpanNode, str]] = []
+    seen, traces, invocations = Counter[str](), set[str](), set[SpanNode | None]([None])
     was_answered = False
     for node, prompt in _from_the_outside(_prompts(turns, nodes)):
         invocation = _invocation(node)
@@ -30,7 +30,7 @@ def persons_words(turns: list[Turn], nodes: list[Node]) -> list[tuple[Node, str]
     return said
 
 
-def _prompts(turns: list[Turn], nodes: list[Node]) -> list[tuple[Node, Prompt]]:
+def _prompts(turns: list[Turn], nodes: list[SpanNode]) -> list[tuple[SpanNode, Prompt]]:
     """A model's input has the history in order, so an agent's counts only without it."""
     found = [(turn.node, turn.prompt) for turn in turns if turn.prompt and turn.prompt.words]
     covered = {_agent_span(node) for node, _ in found}
@@ -39,7 +39,7 @@ def _prompts(turns: list[Turn], nodes: list[Node]) -> list[tuple[Node, Prompt]]:
     return sorted([*given, *found], key=lambda each: each[0].start)
 
 
-def _from_the_outside(prompts: list[tuple[Node, Prompt]]) -> Iterator[tuple[Node, Prompt]]:
+def _from_the_outside(prompts: list[tuple[SpanNode, Prompt]]) -> Iterator[tuple[SpanNode, Prompt]]:
     """The first agent to get input hears the person. Those that it sets to work do not."""
     listeners: dict[Hashable, tuple[str | None, int]] = {}
     for node, prompt in prompts:
@@ -65,9 +65,9 @@ def _new_words(prompt: Prompt, seen: Counter[str], opens: bool) -> Iterator[str]
                 yield text
 
 
-def _agent_span(node: Node) -> Node | None:
+def _agent_span(node: SpanNode) -> SpanNode | None:
     return node if node.span.kind is Kind.AGENT else node.nearest_agent
 
 
-def _invocation(node: Node) -> Node | None:
+def _invocation(node: SpanNode) -> SpanNode | None:
     return node.outermost_agent or _agent_span(node) or node.outermost_chain
