@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.bench.live import live_figures
 from tests.bench.logs import DOCUMENTS, LINE_BASED, write_log
 from tests.bench.processes import WrongExit, measure, ratio
 from tests.bench.rivals import CHECKERS
@@ -108,9 +109,11 @@ def main():
             log_figures(Path(name), options.events, options.rounds),
             short_trace_figures(Path(name), options.rounds * 3),
             analysis_figures(Path(name), options.rounds),
+            live_figures(Path(name), options.rounds * 3),
         ):
             for label, value in figures:
-                print(f"{label}: {value:.2f}", flush=True)
+                shown = value if isinstance(value, str) else f"{value:.2f}"
+                print(f"{label}: {shown}", flush=True)
         for line in checker_lines(Path(name), options.events // 4, options.rounds):
             print(line, flush=True)
 
