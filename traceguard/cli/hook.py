@@ -68,6 +68,8 @@ def _answer(given: dict[str, Json], options: argparse.Namespace) -> Json:
 
     if (handle := HANDLERS.get(given["hook_event_name"])) is None:
         return None
+    if nests_deeper(given.get("tool_response"), MAX_DEPTH - 3):
+        del given["tool_response"]  # the result is still recorded, with its output in doubt
     try:
         if nests_deeper(given, MAX_DEPTH - 2):
             raise NotRecordable(f"it nests deeper than the limit of {MAX_DEPTH} levels")

@@ -69,8 +69,10 @@ def _simpler(value: object) -> object:
         return _number(value)
     if isinstance(value, (date, time)):
         return value.isoformat()
-    if isinstance(value, (UUID, os.PathLike)):
+    if isinstance(value, UUID):
         return str(value)
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
     if cls.__module__.startswith(_FRAMEWORKS) and any(
         w in cls.__name__ for w in ("Context", "Runtime")
     ):

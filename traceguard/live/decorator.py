@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from typing import Any, Literal, NamedTuple, TypeVar, cast, overload
 
 from traceguard.core.objects import as_json
@@ -75,7 +75,19 @@ class _Call(NamedTuple):
     id: str
     side_effect: bool | None
 
+    async def awaited(self, start: Callable[[], Awaitable[Any]]) -> Any:
+        try:
+            value = await start()
+        except BaseException as error:
+            self.raised(error)
+            raise
+        self.returned(value)
+        return value
+
     def returned(self, value: object) -> None:
+        if _is_unfinished(value):
+            self._record(MISSING, None)
+            return
         try:
             output = as_json(value)
         except Exception:  # the tool has run, and must not seem to have failed
@@ -86,14 +98,24 @@ class _Call(NamedTuple):
         stopped = not isinstance(error, Exception)  # a cancelled task, or Ctrl-C
         self._record(f"{type(error).__name__}: {error}", "cancelled" if stopped else "failed")
 
-    def _record(self, output: Json, outcome: str) -> None:
+    def _record(self, output: Json, outcome: str | None) -> None:
         from traceguard.adapters.payloads import result_fields  # not for those who only read traces
 
-        fields = result_fields(output, outcome)
+        try:
+            fields = result_fields(output, outcome)
+        except ValueError:  # an integer too long to write
+            fields = result_fields(MISSING, outcome)
         # A tool that failed may still have changed something.
-        if self.side_effect is False or (self.side_effect and fields["outcome"] == "succeeded"):
+        has_failed = fields.get("outcome") not in ("succeeded", None)
+        if self.side_effect is False or (self.side_effect and not has_failed):
             fields["side_effect"] = self.side_effect
         self.guard._answer({"type": "tool_result", "call_id": self.id, **fields})
+
+
+def _is_unfinished(value: object) -> bool:
+    """Whether it stands for work that may still fail."""
+    is_future = hasattr(type(value), "add_done_callback")
+    return is_future or isinstance(value, (Awaitable, Generator, AsyncGenerator))
 
 
 def _wrapper(function: Callable[..., Any], tool: _Tool, returns_denial: bool) -> Callable[..., Any]:
@@ -105,6 +127,8 @@ def _wrapper(function: Callable[..., Any], tool: _Tool, returns_denial: bool) ->
         except BaseException as error:
             call.raised(error)
             raise
+        if inspect.iscoroutine(value):  # an async function behind a plain decorator
+            return call.awaited(lambda: value)
         call.returned(value)
         return value
 
@@ -117,13 +141,7 @@ def _async_wrapper(
     async def wrapper(*args: Any, **kwargs: Any) -> Any:
         if isinstance(call := _started(tool, args, kwargs, returns_denial), str):
             return call
-        try:
-            value = await function(*args, **kwargs)
-        except BaseException as error:
-            call.raised(error)
-            raise
-        call.returned(value)
-        return value
+        return await call.awaited(lambda: function(*args, **kwargs))
 
     return wrapper
 

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator
 from typing import Final
 
 from traceguard.engine.evaluation import Evaluation, Found
+from traceguard.engine.facts import Memory
 from traceguard.engine.index import Index
 from traceguard.engine.scopes import read_key, undecided
 from traceguard.language.conditions.base import Undecided
@@ -54,17 +55,23 @@ class Doubts:
     def __init__(self, index: Index) -> None:
         self._rules = index.program.rules
         self._by_rule: dict[int, _RuleDoubts] = {}
+        self._fact_readers = {number for plan in index.facts for number in plan.readers}
+        for number in sorted(self._fact_readers):
+            self._watch(number)
 
-    def see(self, event: Event, found: Found) -> None:
-        for number, breach in found:
-            rule = self._rules[number]
-            if breach.undecided and rule.predicate.shows_an_act and number not in self._by_rule:
-                for role in (
-                    r for r, phase in rule.predicate.roles.items() if phase is Phase.RECORD
-                ):
-                    self._by_rule[number] = _RuleDoubts(rule, role)
+    def feed(self, event: Event, evaluation: Evaluation) -> Found:
+        """Feeds the evaluation, and notes what the event leaves in doubt."""
+        if self._fact_readers:
+            # Watched rules read the facts from before the event, and doubt those that lost one.
+            memory = evaluation.last.facts if evaluation.last else Memory(payloads=False)
+            event.facts = memory.doubting() or memory
         for doubts in self._by_rule.values():
             doubts.see(event)
+        found = evaluation.feed(event)
+        for number, breach in found:
+            if breach.undecided and (watcher := self._watch(number)):
+                watcher.see(event)
+        return found
 
     def about(self, call: Event, evaluation: Evaluation) -> Iterator[tuple[int, Breach]]:
         for number, doubts in self._by_rule.items():
@@ -72,4 +79,12 @@ class Doubts:
             if count and evaluation.could_break(number, call, count):
                 problem = f"the event at line {line} was undecided, and may forbid this call"
                 yield number, undecided(call, Undecided((), problem))
-        yield from evaluation.peek(call, doubting_facts=True)
+        yield from (f for f in evaluation.peek(call, doubting_facts=True) if f[1].undecided)
+
+    def _watch(self, number: int) -> _RuleDoubts | None:
+        """None if the rule is watched already, or has no trigger or count."""
+        rule = self._rules[number]
+        role = next((r for r, phase in rule.predicate.roles.items() if phase is Phase.RECORD), None)
+        if number in self._by_rule or not role or not rule.predicate.shows_an_act:
+            return None
+        return self._by_rule.setdefault(number, _RuleDoubts(rule, role))

@@ -13,7 +13,7 @@ from traceguard.core.objects import NotRecordable, as_json
 from traceguard.core.redaction import printable, shown
 from traceguard.core.values import Json
 from traceguard.core.violation import Violation
-from traceguard.core.vocabulary import EVENT_TYPES, STATUSES, TERMINAL_TYPES
+from traceguard.core.vocabulary import ENVELOPE, EVENT_TYPES, OWN_FIELDS, STATUSES, TERMINAL_TYPES
 from traceguard.engine.evaluation import Evaluation, Found
 from traceguard.engine.index import Index
 from traceguard.engine.violations import violations_of
@@ -23,6 +23,7 @@ from traceguard.live.doubts import Doubts
 from traceguard.live.recording import TraceFile, line_for, now
 from traceguard.trace.events import Event
 from traceguard.trace.linker import Linker
+from traceguard.trace.schema import field_faults
 
 current: ContextVar["Guard"] = ContextVar("traceguard_guard")
 Fields = dict[str, Json]
@@ -44,9 +45,7 @@ class Judge:
         self.linker, self.evaluation, self._doubts = Linker(), Evaluation(index), Doubts(index)
 
     def take(self, event: Event) -> Found:
-        found = self.evaluation.feed(event)
-        self._doubts.see(event, found)
-        return found
+        return self._doubts.feed(event, self.evaluation)
 
     def check(self, call: Fields, has_side_effect: bool = False) -> list[Violation]:
         event = self.linker.unlinked_call(call)
@@ -132,6 +131,8 @@ class Guard:
         self._run_id = f"run-{os.urandom(8).hex()}"
         self._ended = False
         self._lost_a_result = False
+        self._running: list[str] = []
+        """The ids of the guarded calls that have no result yet."""
         self._verdict: list[Violation] | None = None
         self._tokens: list[Token[Guard]] = []
         self._add(start)
@@ -157,10 +158,15 @@ class Guard:
             )
         fields = as_json(event)
         with self._lock:
-            if self._verdict is not None:
-                raise RuntimeError("this guard's run has finished")
+            if self._ended:
+                raise RuntimeError("this guard's run has ended")
+            for fault in field_faults(
+                self._enveloped(fields), ENVELOPE | OWN_FIELDS[fields["type"]]
+            ):
+                raise ValueError(f"the event was not added: {render(fault)}")
+            found = self._end(fields) if fields["type"] in TERMINAL_TYPES else self._add(fields)
             told = (Standing.FINAL, Standing.EARLY)
-            return self._judge.violations([f for f in self._add(fields) if f[1].standing in told])
+            return self._judge.violations([f for f in found if f[1].standing in told])
 
     def pending(self) -> list[Violation]:
         """The violations that ending the run now would add."""
@@ -174,7 +180,7 @@ class Guard:
         with self._lock:
             if self._verdict is None:
                 if not self._ended:
-                    self._add({"type": "run_end", "status": status})
+                    self._end({"type": "run_end", "status": status})
                 self._verdict = self._judge.violations(self._judge.evaluation.finish())
                 if self._file:
                     self._file.close()
@@ -208,6 +214,7 @@ class Guard:
                 self._add(denial(call, blocking))
                 raise PolicyDenied(self._judge.reasons(blocking), blocking)
             self._add(call)
+            self._running.append(call_id)
             return call_id
 
     def _answer(self, result: Fields) -> None:
@@ -226,6 +233,16 @@ class Guard:
             except OSError:
                 self._lost_a_result = True  # later verdicts could rest on it
                 raise
+            self._running.remove(result["call_id"])
+
+    def _end(self, terminal: Fields) -> Found:
+        """A tool that is still running may yet do anything, so its result is left in doubt."""
+        found: list[tuple[int, Breach]] = []
+        while self._running:
+            result: Fields = {"type": "tool_result", "call_id": self._running[0]}
+            found += self._add(result | {"unrecorded": ["output", "outcome"]})
+            del self._running[0]
+        return [*found, *self._add(terminal)]
 
     def _enveloped(self, fields: Fields) -> Fields:
         own = {"seq": self._judge.linker.position + 1, "run_id": self._run_id}

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from traceguard.adapters.claude_code.records import persons_words
 from traceguard.adapters.payloads import mcp_server, name_or_none, result_fields, usable_arguments
+from traceguard.core.objects import NotRecordable
 from traceguard.core.values import MISSING, Json
 from traceguard.engine.index import Index
 from traceguard.language.predicates.base import Phase
@@ -44,6 +45,10 @@ def _call(given: Fields, session: Session) -> Fields:
     return {"type": "tool_call", **_origin(given), "call_id": call_id, "name": name, **known}
 
 
+def _is_id(recorded: str, stated: str) -> bool:
+    return stated in (recorded, recorded.rpartition("#")[0])
+
+
 def _caught_up(index: Index, session: Session, matters: Callable[[Rule], bool]) -> Judge:
     judge = Judge(index)
     ignored = {number for number, rule in enumerate(index.program.rules) if not matters(rule)}
@@ -78,12 +83,17 @@ def _after_call(given: Fields, session: Session, _: PolicyLoader) -> None:
     stated, name = name_or_none(given.get("tool_use_id")) or "call", given.get("tool_name")
     answered = {event.call.position for event in session.events if event.call}
     waiting = (e for e in session.events if e.type == "tool_call" and e.position not in answered)
-    own = (e.data for e in waiting if e.name == name and e.data["call_id"].split("#")[0] == stated)
+    own = (e.data for e in waiting if e.name == name and _is_id(e.data["call_id"], stated))
     # If its call was never seen, it still ran.
     seen = next(own, None)
     call = seen or _call(given, session)
     result = {"type": "tool_result", **_origin(given), "call_id": call["call_id"], **fields}
-    session.append(*([result] if seen else [call, result]))
+    unseen = [] if seen else [call]
+    try:
+        session.append(*unseen, result)
+    except NotRecordable:  # later calls must still be judged in the light of it
+        result.pop("output", None)
+        session.append(*unseen, result | {"unrecorded": ["output"]})
 
 
 def _prompt(given: Fields, session: Session, _: PolicyLoader) -> None:
