@@ -72,7 +72,7 @@ def test_the_parser_agrees_with_json_and_notices_every_cut(value, indent, data):
         ("log.json", PRETTY.encode("utf-16"), "save the file as UTF-8"),
         ("log.json", '{"name": "a package"}', "not a log in any known format"),
         ("log.json", '[{"role": "system", "content": "x"}]', "no message and no tool call"),
-        ("log.json", "[" * 5000, "nests deeper"),
+        ("log.json", "[" * 5000 + "]" * 5000, "nests deeper"),
         ("log.json", gzip.compress(PRETTY.encode()), "name must end in .gz"),
         ("log.json.gz", PRETTY, "not gzip"),
         ("log.json.gz", gzip.compress(PRETTY.encode())[:-20], "gzip data is cut short"),

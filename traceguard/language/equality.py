@@ -4,9 +4,10 @@ import json
 import re
 from collections.abc import Hashable, Iterable
 
-from traceguard.core.values import MISSING, Json, compact, json_key
+from traceguard.core.values import MISSING, UNRECORDED_MARK, Json, compact, json_key
 
-LOOK_ALIKE = "differs from the other value only in that one is the other's JSON text"
+_HIDDEN = "meets a value that was not recorded, since it had no JSON form"
+_LOOK_ALIKE = "differs from the other value only in that one is the other's JSON text"
 _MAY_BE_JSON = re.compile(r'\s*+(?:[\[{"]|(?:-?[0-9][0-9.eE+-]*+|true|false|null)\s*+$)').match
 
 
@@ -34,20 +35,33 @@ class Members:
     def __init__(self, values: Iterable[Json] = ()) -> None:
         self._keys: set[Hashable] = set()
         self._meant: set[Hashable] = set()
+        self._has_mark = False
         for value in values:
             self.add(value)
 
     def add(self, value: Json) -> None:
-        self._keys.add(json_key(value))
+        self._keys.add(key := json_key(value))
+        self._has_mark = self._has_mark or _is_marked(key)
         if (meant := decoded(value)) is not MISSING:
             self._meant.add(json_key(meant))
 
-    def holds(self, value: Json, closely: bool) -> bool | None:
-        """None if it is read closely and holds only a look-alike."""
+    def holds(self, value: Json, closely: bool) -> bool | str:
+        """Whether it does, or else why that cannot be told."""
         if (key := json_key(value)) in self._keys:
             return True
+        if self._has_mark or _is_marked(key):
+            return _HIDDEN
         if not closely:
             return False
         meant = decoded(value)
         is_alike = key in self._meant or (meant is not MISSING and json_key(meant) in self._keys)
-        return None if is_alike else False
+        return _LOOK_ALIKE if is_alike else False
+
+
+def _is_marked(key: Hashable) -> bool:
+    return isinstance(key, tuple) and shows_a_mark(key[0])
+
+
+def shows_a_mark(json_text: str) -> bool:
+    """Whether the text of a list or an object holds a value that was not recorded."""
+    return f'"{UNRECORDED_MARK}":' in json_text

@@ -10,7 +10,7 @@ from traceguard.language.rules import Rule
 from traceguard.language.selectors import Selector
 from traceguard.prover.budget import OutOfReach
 from traceguard.prover.machines import has_model
-from traceguard.prover.proof_alphabet import ProofAlphabet
+from traceguard.prover.proof_alphabet import ProofAlphabet, opaque_atoms
 
 
 def occurs(selector: Selector) -> Rule:
@@ -61,6 +61,8 @@ def implies(narrow: Selector, wide: Selector) -> bool:
     mine, theirs = _tools(narrow), _tools(wide)
     if mine and theirs and mine.isdisjoint(theirs):
         return False
+    if not set(opaque_atoms(wide)) <= set(opaque_atoms(narrow)):
+        return False  # seldom provable, and each such condition doubles the work
     return narrow == wide or (_never_alone(0, narrow, wide) and _never_alone(1, wide, narrow))
 
 

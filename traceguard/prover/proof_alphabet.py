@@ -16,6 +16,7 @@ from traceguard.core.vocabulary import VISIBLE_FIELDS
 from traceguard.language.conditions.base import Answer, Condition, Test, Undecided
 from traceguard.language.expressions.evaluator import combined
 from traceguard.language.rules import Rule
+from traceguard.language.selectors import Selector
 from traceguard.prover.alphabet import Alphabet, Choice, Draft, Letter, TwoKeys, View, linked_paths
 from traceguard.prover.budget import OutOfReach
 from traceguard.prover.values import Option, answerer, possibilities
@@ -52,7 +53,8 @@ class ProofAlphabet(Alphabet):
         keys = {p: key if isinstance(key, TwoKeys) else TwoKeys(key, key) for p, key in draft.keys}
         counts = all(keys[path].filled is not False for path in self._leaders if path in keys)
         alive = [view for view in self.views if draft.alive & view.bit]
-        opaque = list({_slot(v, draft, atom): 0 for v in alive for atom in _opaque_atoms(v)})
+        slots = (_slot(v, draft, atom) for v in alive for atom in opaque_atoms(v.use.selector))
+        opaque = list(dict.fromkeys(slots))
         if len(opaque) > _MOST_OPAQUE:
             raise OutOfReach("too many conditions that the prover cannot see into")
         for guesses in product((True, False), repeat=len(opaque)):
@@ -88,8 +90,9 @@ class ProofAlphabet(Alphabet):
         return options
 
 
-def _opaque_atoms(view: View) -> Iterator[Condition]:
-    atoms = (atom for condition in view.use.selector.conditions for atom in condition.atoms())
+def opaque_atoms(selector: Selector) -> Iterator[Condition]:
+    """The conditions that a proof cannot see into, and so tries both ways."""
+    atoms = (atom for condition in selector.conditions for atom in condition.atoms())
     return (atom for atom in atoms if isinstance(atom, Condition))
 
 

@@ -16,7 +16,7 @@ from traceguard.language.conditions.base import (
     Undecided,
     ValueTest,
 )
-from traceguard.language.equality import LOOK_ALIKE, Members
+from traceguard.language.equality import Members
 from traceguard.language.phrases import operand_phrase, path_phrase, values_phrase
 
 
@@ -48,7 +48,7 @@ class OneOf(Test):
             if value is MISSING:
                 return False
             found = members.holds(value, closely)
-            return Undecided(self.path, LOOK_ALIKE) if found is None else found != negated
+            return Undecided(self.path, found) if isinstance(found, str) else found != negated
 
         return holds
 

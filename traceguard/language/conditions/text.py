@@ -6,7 +6,7 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 from attrs import field, frozen
 
 from traceguard.core.message import Message
-from traceguard.core.values import MISSING, UNRECORDED_MARK, Json, KeyPath, text_of
+from traceguard.core.values import MISSING, Json, KeyPath, text_of
 from traceguard.language.conditions.base import (
     NOT_RECORDED,
     Answer,
@@ -16,6 +16,7 @@ from traceguard.language.conditions.base import (
     Undecided,
     ValueTest,
 )
+from traceguard.language.equality import shows_a_mark
 from traceguard.language.phrases import operand_phrase, path_phrase
 
 TextOperator: TypeAlias = Literal["contains", "icontains", "starts_with", "ends_with"]
@@ -56,7 +57,7 @@ class Text(Test):
             if value is MISSING:
                 return False
             is_found = finds(text := text_of(value), needles)
-            if not is_found and text is not value and f'"{UNRECORDED_MARK}":' in text:
+            if not is_found and text is not value and shows_a_mark(text):
                 return Undecided(self.path, f"holds a value that {NOT_RECORDED}")
             return is_found != negated
 

@@ -1,6 +1,7 @@
 """Any condition that is more than one path against one literal."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 
 from attrs import field, frozen
 
@@ -33,7 +34,7 @@ class Holds(Condition):
     def atoms(self) -> Iterator["Test | Condition"]:
         match self.expression:
             case n.Junction():
-                yield from (atom for part in self._parts() for atom in part.atoms())
+                yield from (atom for part in self._parts for atom in part.atoms())
             case n.Simple(test=test):
                 yield test
             case _:
@@ -42,8 +43,10 @@ class Holds(Condition):
     def answer(self, of_atom: Callable[["Test | Condition"], Answer]) -> Answer:
         if not isinstance(self.expression, n.Junction):
             return of_atom(next(self.atoms()))
-        answers = (part.answer(of_atom) for part in self._parts())
+        answers = (part.answer(of_atom) for part in self._parts)
         return combined(answers, self.expression.word == "or")
 
-    def _parts(self) -> Iterator["Holds"]:
-        return (Holds(part, self.closely) for part, _ in self.expression.parts())
+    @cached_property
+    def _parts(self) -> list["Holds"]:
+        """Kept, since the prover looks each one up by its hash many times over."""
+        return [Holds(part, self.closely) for part, _ in self.expression.parts()]

@@ -5,9 +5,9 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from traceguard.core.values import Json, describe_kind, is_number, text_of
-from traceguard.language.conditions.base import COMPARISONS
+from traceguard.language.conditions.base import COMPARISONS, NOT_RECORDED
 from traceguard.language.conditions.text import FINDERS
-from traceguard.language.equality import LOOK_ALIKE, Members, decoded
+from traceguard.language.equality import Members, decoded, shows_a_mark
 from traceguard.language.expressions import texts
 from traceguard.language.expressions.operands import (
     ANY,
@@ -43,8 +43,8 @@ class Operator(NamedTuple):
 
 
 def _among(value: Json, members: Members, setting: Setting) -> bool:
-    if (answer := members.holds(value, setting.closely)) is None:
-        raise Unusable(0, LOOK_ALIKE)
+    if isinstance(answer := members.holds(value, setting.closely), str):
+        raise Unusable(0, answer)
     return answer
 
 
@@ -102,19 +102,27 @@ def _any_of(holds: Callable[[str], bool], right: Json, may_be_list: bool) -> boo
     return False
 
 
+def _unless_hidden(is_found: bool, searched: Json) -> bool:
+    """A miss proves nothing if a part of what was searched is not recorded."""
+    parts = searched if isinstance(searched, list) else [searched]
+    if not is_found and any(not isinstance(p, str) and shows_a_mark(text_of(p)) for p in parts):
+        raise Unusable(0, f"holds a value that {NOT_RECORDED}")
+    return is_found
+
+
 def _text_test(word: str) -> Operator:
     def holds(left: Json, right: Json, setting: Setting) -> bool:
         text = text_of(left)
-        return _any_of(lambda each: FINDERS[word](text, (each,)), right, setting.has_brackets)
+        found = _any_of(lambda each: FINDERS[word](text, (each,)), right, setting.has_brackets)
+        return _unless_hidden(found, left)
 
     return Operator(ANY, STRING | LIST, holds)
 
 
 def _mentions(left: Json, right: Json, setting: Setting) -> bool:
     said = list(map(text_of, left if isinstance(left, list) else [left]))
-    return _any_of(
-        lambda word: any(texts.mentions(t, word) for t in said), right, setting.has_brackets
-    )
+    found = _any_of(lambda w: any(texts.mentions(t, w) for t in said), right, setting.has_brackets)
+    return _unless_hidden(found, left)
 
 
 def _matches(left: Json, right: Json, _: Setting) -> bool:
