@@ -20,7 +20,7 @@ from traceguard.engine.violations import violations_of
 from traceguard.language.predicates.forbidden import NoSideEffect
 from traceguard.language.predicates.monitor import Breach, Standing
 from traceguard.live.doubts import Doubts
-from traceguard.live.recording import TraceFile, line_for, now
+from traceguard.live.recording import TraceFile, line_for, now, without_output
 from traceguard.trace.events import Event
 from traceguard.trace.linker import Linker
 from traceguard.trace.schema import field_faults
@@ -76,14 +76,7 @@ class Judge:
     def reasons(self, violations: Iterable[Violation]) -> str:
         """A line for each, led by its rule's description."""
         described = {rule.id: rule.description_text() for rule in self._program.rules}
-        lines = {
-            " ".join(
-                filter(
-                    None, [described[v.rule or ""], f"({printable(render(v._parts[:-1]), 400)})"]
-                )
-            ): None
-            for v in violations
-        }
+        lines = dict.fromkeys(_reason(each, described[each.rule or ""]) for each in violations)
         return "\n".join(list(lines)[:10])
 
     def _is_caused_by(self, number: int, breach: Breach, call: Event) -> bool:
@@ -97,6 +90,11 @@ class Judge:
         rules = self._program.rules
         found = self.evaluation.peek(result)
         return [each for each in found if isinstance(rules[each[0]].predicate, NoSideEffect)]
+
+
+def _reason(violation: Violation, description: str | None) -> str:
+    problem = f"({printable(render(violation._parts[:-1]), 400)})"
+    return f"{description} {problem}" if description else problem
 
 
 def denial(call: Fields, violations: list[Violation]) -> Fields:
@@ -228,8 +226,7 @@ class Guard:
                 try:
                     self._add(result)
                 except NotRecordable:
-                    result.pop("output", None)
-                    self._add(result | {"unrecorded": ["output"]})
+                    self._add(without_output(result))
             except OSError:
                 self._lost_a_result = True  # later verdicts could rest on it
                 raise

@@ -10,6 +10,7 @@ from traceguard.engine.index import Index
 from traceguard.language.predicates.base import Phase
 from traceguard.language.rules import Rule
 from traceguard.live.guard import Fields, Judge, denial
+from traceguard.live.recording import without_output
 from traceguard.live.session import Session
 
 PolicyLoader = Callable[[], Index]
@@ -58,10 +59,13 @@ def _caught_up(index: Index, session: Session, matters: Callable[[Rule], bool]) 
     return judge
 
 
+def _remembers(rule: Rule) -> bool:
+    return Phase.RECORD in rule.predicate.roles.values()
+
+
 def _may_stop_a_call(rule: Rule) -> bool:
     """Whether earlier events can change what it says of a call."""
-    remembers = Phase.RECORD in rule.predicate.roles.values()
-    return remembers and (rule.reset is not None or not rule.predicate.is_obligation)
+    return _remembers(rule) and (rule.reset is not None or not rule.predicate.is_obligation)
 
 
 def _before_call(given: Fields, session: Session, policy: PolicyLoader) -> Json:
@@ -92,8 +96,7 @@ def _after_call(given: Fields, session: Session, _: PolicyLoader) -> None:
     try:
         session.append(*unseen, result)
     except NotRecordable:  # later calls must still be judged in the light of it
-        result.pop("output", None)
-        session.append(*unseen, result | {"unrecorded": ["output"]})
+        session.append(*unseen, without_output(result))
 
 
 def _prompt(given: Fields, session: Session, _: PolicyLoader) -> None:
@@ -106,9 +109,7 @@ def _prompt(given: Fields, session: Session, _: PolicyLoader) -> None:
 def _stop(given: Fields, session: Session, policy: PolicyLoader) -> Json:
     if given.get("stop_hook_active"):
         return None
-    judge = _caught_up(
-        policy(), session, lambda rule: Phase.RECORD in rule.predicate.roles.values()
-    )
+    judge = _caught_up(policy(), session, _remembers)
     blocking = [each for each in judge.pending() if not each.advisory]
     return {"decision": "block", "reason": judge.reasons(blocking)} if blocking else None
 

@@ -25,6 +25,12 @@ def line_for(event: dict[str, Json]) -> bytes:
     return line + b"\n"
 
 
+def without_output(result: dict[str, Json]) -> dict[str, Json]:
+    """What stands in for a result whose output cannot be written."""
+    kept = {key: value for key, value in result.items() if key != "output"}
+    return kept | {"unrecorded": ["output"]}
+
+
 class TraceFile:
     def __init__(self, path: str | os.PathLike[str], must_be_new: bool) -> None:
         os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
