@@ -19,6 +19,16 @@ def results(policy, trace):
     )
 
 
+def assert_survives_storage(source, trace, expected):
+    policy = compile_policy(yaml.safe_dump(source))
+    loaded = Policy.from_ir(json.loads(json.dumps(policy.to_ir())))
+    assert loaded.to_ir() == policy.to_ir()
+    for twin in (loaded, compile_policy(source), pickle.loads(pickle.dumps(policy))):
+        assert twin == policy
+        assert twin.to_ir()["digest"] == policy.to_ir()["digest"]
+        assert results(twin, trace) == expected
+
+
 @given(st.randoms(use_true_random=False))
 def test_engine_agrees_with_the_reference(rng):
     policy, trace = generators.policy(rng), generators.trace(rng)
@@ -72,10 +82,4 @@ def test_engine_agrees_on_each_condition_for_every_value():
 @given(st.randoms(use_true_random=False))
 def test_a_policy_survives_yaml_json_and_pickle(rng):
     source, trace = generators.policy(rng), generators.trace(rng)
-    policy = compile_policy(yaml.safe_dump(source))
-    loaded = Policy.from_ir(json.loads(json.dumps(policy.to_ir())))
-    assert loaded.to_ir() == policy.to_ir()
-    for twin in (loaded, compile_policy(source), pickle.loads(pickle.dumps(policy))):
-        assert twin == policy
-        assert twin.to_ir()["digest"] == policy.to_ir()["digest"]
-        assert results(twin, trace) == results(policy, trace)
+    assert_survives_storage(source, trace, results(compile_policy(yaml.safe_dump(source)), trace))

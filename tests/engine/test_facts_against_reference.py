@@ -1,9 +1,6 @@
-import json
-import pickle
 import random
 from itertools import product
 
-import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -11,8 +8,8 @@ from tests import generators_facts as generators
 from tests import reference
 from tests import reference_conditions as language
 from tests.builders import call, events
-from tests.engine.test_against_reference import assert_agrees, results
-from traceguard import Policy, compile_policy
+from tests.engine.test_against_reference import assert_agrees, assert_survives_storage, results
+from traceguard import compile_policy
 
 TESTS = ["==", "!=", *language.ORDERINGS, *language.WORDS, *(f"not {w}" for w in language.WORDS)]
 TESTS += ["exists", "missing", "and", "or", "any", "all"]
@@ -97,10 +94,4 @@ def test_engine_agrees_on_each_test_for_every_pair_of_odd_values():
 @given(SEEDED)
 def test_a_policy_survives_yaml_json_and_pickle(rng):
     source, trace = generators.policy(rng), generators.trace(rng)
-    policy = compile_policy(yaml.safe_dump(source))
-    loaded = Policy.from_ir(json.loads(json.dumps(policy.to_ir())))
-    assert loaded.to_ir() == policy.to_ir()
-    for twin in (loaded, compile_policy(source), pickle.loads(pickle.dumps(policy))):
-        assert twin == policy
-        assert twin.to_ir()["digest"] == policy.to_ir()["digest"]
-        assert results(twin, trace) == reference.evaluate(source, trace)
+    assert_survives_storage(source, trace, reference.evaluate(source, trace))
