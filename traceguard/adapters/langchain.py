@@ -55,9 +55,8 @@ def _read_reply(out: Builder, at: Origin, fields: Message) -> None:
     texts = []
     for block in blocks:
         # The content repeats each call as the provider sent it.
-        repeats = (call_id := member(block, "call_id") or member(block, "id")) and str(
-            call_id
-        ) in ids
+        call_id = member(block, "call_id") or member(block, "id")
+        repeats = call_id and str(call_id) in ids
         if not repeats and not _read_provider_block(out, at, block):
             texts.append(block)
     out.assistant(at, text_in(out, at, texts))

@@ -39,7 +39,6 @@ class Log:
 
     def head(self) -> Iterator[Json]:
         """The first values, read only as far as they are asked for."""
-        self._seen += islice(self._unread, max(0, 2 - len(self._seen)))
         if (items := self._only_list()) is not None:
             yield from items
             return
@@ -50,7 +49,6 @@ class Log:
 
     def rows(self) -> Iterator[Row]:
         """A log that is one list stands for that list's items."""
-        self._seen += islice(self._unread, max(0, 2 - len(self._seen)))
         items, seen = self._only_list(), self._seen
         self._seen = []
         if items is None:
@@ -81,9 +79,8 @@ class Log:
         if self.path is None or not isinstance(reference, str) or not reference.isprintable():
             return None
         path = os.path.join(os.path.dirname(beside or self.path), reference)
-        folder = os.path.join(os.path.realpath(os.path.dirname(self.path)), "")
         for candidate in (path, f"{path}.gz"):
-            if os.path.realpath(candidate).startswith(folder) and os.path.isfile(candidate):
+            if is_within(candidate, os.path.dirname(self.path)) and os.path.isfile(candidate):
                 return candidate
         return None
 
@@ -95,8 +92,14 @@ class Log:
             yield Log(rows, path, self._record_lists, self._error_prefixes)
 
     def _only_list(self) -> list[Json] | None:
+        """Reads ahead to the second value, to see whether there is one."""
+        self._seen += islice(self._unread, max(0, 2 - len(self._seen)))
         value = _value(self._seen[0][1]) if len(self._seen) == 1 else None
         return value if isinstance(value, list) else None
+
+
+def is_within(path: str, folder: str) -> bool:
+    return os.path.realpath(path).startswith(os.path.join(os.path.realpath(folder), ""))
 
 
 def _value(row: dict[str, Json] | BadLine) -> Json:

@@ -9,12 +9,12 @@ from traceguard.adapters.builder import Builder, Origin
 from traceguard.adapters.documents import LogError, line_of
 from traceguard.adapters.log import Log
 from traceguard.adapters.payloads import block_text, member, objects, shows_a_call
+from traceguard.adapters.sessions import BATCH
 from traceguard.core.values import Json
 from traceguard.trace.lines import BadLine, Row
 
 RECORD_LISTS = ("messages", "traj", "input", "items", "output", "choices")
 Message = dict[str, Json]
-_BATCH = 100
 _NOT_THE_RUN = ("metadata", "expected", "reference")
 """How the keys start under which a wrapper describes the run, or an ideal one."""
 _STARTS_AS_BLOCKS = re.compile(r"[\s\[]*+(?:\{|\w+Block\()").match
@@ -35,15 +35,15 @@ class Chat:
         self.previous: Message = {}
 
 
+Reader = Callable[[Chat, int, Message], None]
+
+
 class MessageFormat(NamedTuple):
     title: str
     marks: Callable[[Message], bool]
     """Whether a message has something that only this format has."""
-    read: Callable[[Chat, int, Message], None]
+    read: Reader
     """Takes such a message, with its line."""
-
-
-Reader = Callable[[Chat, int, Message], None]
 
 
 def messages_in(value: Json) -> list[Json] | None:
@@ -128,7 +128,7 @@ def _run(chat: Chat, messages: Iterable[tuple[int, Json]], read: Reader) -> Iter
             chat.previous = message
         else:
             chat.out.gap(Origin(line), "an entry of the list is no message, and may hide a call")
-        if len(chat.out.ready) > _BATCH:
+        if len(chat.out.ready) > BATCH:
             yield from chat.out.take()
     yield from chat.out.end(chat.crashed, may_answer=True)
 

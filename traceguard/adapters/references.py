@@ -3,7 +3,7 @@
 import os
 
 from traceguard.adapters.documents import LogError
-from traceguard.adapters.log import Log
+from traceguard.adapters.log import Log, is_within
 from traceguard.core.redaction import shown
 from traceguard.core.values import Json
 from traceguard.trace.files import failure_reason
@@ -29,10 +29,6 @@ def why_not_found(log: Log, reference: Json, beside: str | None = None) -> str:
     if "://" in reference or not is_within(path, os.path.dirname(log.path)):
         return "it lies outside the log's folder"
     return "it is not a file" if os.path.exists(path) else "it is missing"
-
-
-def is_within(path: str, folder: str) -> bool:
-    return os.path.realpath(path).startswith(os.path.join(os.path.realpath(folder), ""))
 
 
 def cannot_read(reference: Json, cause: Exception | str) -> str:

@@ -7,6 +7,7 @@ from traceguard.adapters.builder import At
 from traceguard.adapters.claude_code.folder import agent_link, workflow_link
 from traceguard.adapters.claude_code.records import Record, was_invalid
 from traceguard.adapters.payloads import joined_blocks, member, name_or_none
+from traceguard.core.message import counted
 from traceguard.core.values import Json
 
 _DELEGATING = ("Task", "Agent", "Workflow")
@@ -136,7 +137,7 @@ def _missing(agents: list[Agent]) -> str | None:
     found = len({call_id for agent in agents for call_id in agent.found})
     claimed = sum(agent.claimed or 0 for agent in agents)
     if found < claimed:
-        return f"a sub-agent made {claimed} call{'s' * (claimed > 1)}, but the log shows {found}"
+        return f"a sub-agent made {counted(claimed, 'call')}, but the log shows {found}"
     if not any(agent.has_records or agent.claimed == 0 for agent in agents):
         return "work was delegated to a sub-agent, but the log has none of its records"
     return None

@@ -6,9 +6,9 @@ from contextlib import suppress
 
 from traceguard.adapters.claude_code.records import is_transcript_record
 from traceguard.adapters.documents import LogError
-from traceguard.adapters.log import Log
+from traceguard.adapters.log import Log, is_within
 from traceguard.adapters.payloads import objects
-from traceguard.adapters.references import cannot_read, is_within, why_not_found
+from traceguard.adapters.references import cannot_read, why_not_found
 from traceguard.trace.files import TRACE_SUFFIXES, has_suffix
 
 _SUBAGENTS = "subagents"
