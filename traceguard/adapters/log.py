@@ -11,7 +11,7 @@ from typing import IO
 from traceguard.adapters.builder import Builder
 from traceguard.adapters.documents import LogError, line_of, parse_documents
 from traceguard.core.values import Json
-from traceguard.trace.files import open_binary
+from traceguard.trace.files import is_within, open_binary
 from traceguard.trace.lines import BadLine, Fault, Row, as_row, read_rows
 
 MAX_DOCUMENT_BYTES = 512 * 1024 * 1024
@@ -96,10 +96,6 @@ class Log:
         self._seen += islice(self._unread, max(0, 2 - len(self._seen)))
         value = _value(self._seen[0][1]) if len(self._seen) == 1 else None
         return value if isinstance(value, list) else None
-
-
-def is_within(path: str, folder: str) -> bool:
-    return os.path.realpath(path).startswith(os.path.join(os.path.realpath(folder), ""))
 
 
 def _value(row: dict[str, Json] | BadLine) -> Json:

@@ -3,10 +3,10 @@
 import os
 
 from traceguard.adapters.documents import LogError
-from traceguard.adapters.log import Log, is_within
+from traceguard.adapters.log import Log
 from traceguard.core.redaction import shown
 from traceguard.core.values import Json
-from traceguard.trace.files import failure_reason
+from traceguard.trace.files import failure_reason, is_within
 
 DEEPEST_DELEGATION = 40
 TOO_DEEP = f"sub-agents nest deeper than the limit of {DEEPEST_DELEGATION} levels"

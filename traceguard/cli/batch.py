@@ -16,7 +16,7 @@ from traceguard.core.violation import Violation
 from traceguard.inputs import UNREADABLE, ReadAs, file_of, input_files, runs_in
 from traceguard.report import github, text
 from traceguard.report.document import TraceReport, masked_entry
-from traceguard.trace.files import failure_reason, has_suffix
+from traceguard.trace.files import failure_reason, has_suffix, is_within
 from traceguard.trace.runs import Run
 
 Judge = Callable[[Run], tuple[list[Violation], list[str]]]
@@ -56,10 +56,8 @@ def judge_traces(judge: Judge, arguments: Sequence[str], options: argparse.Names
 
 def _protect_unlisted(destination: str | None, folder: str, how: ReadAs) -> None:
     """A folder that could not be listed to its end may still hold traces."""
-    if destination is not None and has_suffix(destination, how.suffixes):
-        below = os.path.join(os.path.realpath(folder), "")
-        if os.path.realpath(destination).startswith(below):
-            output.protect_inputs(destination, [destination])
+    if destination and has_suffix(destination, how.suffixes) and is_within(destination, folder):
+        output.protect_inputs(destination, [destination])
 
 
 def _judge_file(judge: Judge, how: ReadAs, path: str) -> list[TraceReport]:

@@ -11,7 +11,7 @@ from uuid import UUID
 
 import attrs
 
-from traceguard.core.values import UNRECORDED_MARK, Json, compact
+from traceguard.core.values import UNRECORDED_MARK, Json, compact, text_of
 
 _DEEPEST = 200
 _MOST_VALUES = 5_000_000
@@ -50,11 +50,7 @@ class _Copier:
         return self.copy(_simpler(value), depth + 1)
 
     def _key(self, key: object) -> str:
-        return key if type(key) is str else _text(self.copy(key, _DEEPEST - 8))
-
-
-def _text(value: Json) -> str:
-    return value if isinstance(value, str) else compact(value)
+        return key if type(key) is str else text_of(self.copy(key, _DEEPEST - 8))
 
 
 def _simpler(value: object) -> object:

@@ -48,10 +48,8 @@ def _lost(mine: Program, other: Program, of_old: bool) -> Iterator[Change]:
             doubt = f"it may have {'loosened' if of_old else 'tightened'} the policy"
             yield Change("unknown", name, f"{summary}; {doubt}: {answer.reason}", None, of_old)
         elif events is not None:
-            kind, well_formed = (
-                _ORDER[0 if of_old else 2],
-                not stream_of(events, strict=True).drain().violations(),
-            )
+            kind = "loosened" if of_old else "tightened"
+            well_formed = not stream_of(events, strict=True).drain().violations()
             yield Change(kind, name, summary, events, of_old, _drawn(events, rule), well_formed)
 
 

@@ -43,7 +43,7 @@ class ScopedMonitor(Monitor):
     def __init__(self, rule: Rule) -> None:
         self._predicate = rule.predicate
         self._paths = {role: rule.key_paths(role) for role, _ in rule.selectors()}
-        self._closely = any(key.closely for key in rule.per)
+        self._closely = rule.reads_keys_closely
         self._monitors: dict[Hashable, Monitor] = {}
         self._last_resets: MutableMapping[Hashable, Event] = {}
         self._borrowed: dict[Hashable, Monitor] = {}

@@ -55,6 +55,10 @@ class Rule(Node):
     def key_paths(self, role: str) -> tuple[KeyPath, ...]:
         return next((key.paths for key in self.per if key.role == role), ())
 
+    @property
+    def reads_keys_closely(self) -> bool:
+        return any(key.closely for key in self.per)
+
     def description_text(self) -> str:
         """On one line, and safe to print."""
         return shown(" ".join((self.description or "").split()), _LONGEST_DESCRIPTION)

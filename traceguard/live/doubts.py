@@ -46,8 +46,7 @@ class _RuleDoubts:
         return sum(count for count, _ in found), max(line for _, line in found)
 
     def _key(self, event: Event, role: str) -> Hashable:
-        closely = any(key.closely for key in self._rule.per)
-        key = read_key(event, self._rule.key_paths(role), closely)
+        key = read_key(event, self._rule.key_paths(role), self._rule.reads_keys_closely)
         return _ANY_KEY if isinstance(key, Undecided) else key
 
 

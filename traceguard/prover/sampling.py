@@ -11,7 +11,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from traceguard.core.values import MISSING, Json, KeyPath, distinct, is_number, json_key, kind_of
-from traceguard.core.vocabulary import ALL_FIELDS, CARRIED_FIELDS, TOOL_TYPES
+from traceguard.core.vocabulary import ALL_FIELDS, CARRIED_FIELDS, TERMINAL_TYPES, TOOL_TYPES
 from traceguard.engine.index import Index
 from traceguard.language.expressions import nodes as n
 from traceguard.language.expressions.operands import ANY, NUMBER
@@ -222,7 +222,7 @@ def _candidates(kinds: frozenset[str], near: list[Json], others: list[Json]) -> 
 def _events(drafts: Sequence[_Draft]) -> Events:
     body = [event for number, draft in enumerate(drafts, 1) for event in _events_of(draft, number)]
     start = [] if body and body[0]["type"] == "run_start" else [{"type": "run_start"}]
-    end = [] if body and body[-1]["type"] in ("final_answer", "run_end") else [{"type": "run_end"}]
+    end = [] if body and body[-1]["type"] in TERMINAL_TYPES else [{"type": "run_end"}]
     plain = {"ts": PLAIN_VALUES["ts"][0], "run_id": PLAIN_VALUES["run_id"][0]}
     return [{"seq": seq, **plain, **e} for seq, e in enumerate([*start, *body, *end], 1)]
 

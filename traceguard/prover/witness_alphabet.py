@@ -21,7 +21,7 @@ _KEYS_TRIED = 2
 class WitnessAlphabet(Alphabet):
     def __init__(self, rules: Sequence[Rule], well_formed: bool, with_gaps: bool) -> None:
         super().__init__(rules, well_formed, with_gaps)
-        self._closely = [any(key.closely for key in rule.per) for rule in rules]
+        self._closely = [rule.reads_keys_closely for rule in rules]
         self._linked = linked_paths(rules)
         self._matchers = [use.selector.matcher() for use in self.uses]
 

@@ -23,6 +23,10 @@ def has_suffix(path: str, suffixes: tuple[str, ...]) -> bool:
     return path.lower().removesuffix(".gz").endswith(suffixes)
 
 
+def is_within(path: str, folder: str) -> bool:
+    return os.path.realpath(path).startswith(os.path.join(os.path.realpath(folder), ""))
+
+
 def trace_files(path: str, suffixes: tuple[str, ...] = TRACE_SUFFIXES) -> list[str]:
     """A directory's traces at any depth, sorted; anything else stands for itself."""
     if path == STANDARD_INPUT or not os.path.isdir(path):

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from traceguard.adapters.claude_code.records import is_transcript_record
 from traceguard.adapters.documents import LogError
-from traceguard.adapters.log import Log, is_within
+from traceguard.adapters.log import Log
 from traceguard.adapters.payloads import objects
 from traceguard.adapters.references import cannot_read, why_not_found
-from traceguard.trace.files import TRACE_SUFFIXES, has_suffix
+from traceguard.trace.files import TRACE_SUFFIXES, has_suffix, is_within
 
 _SUBAGENTS = "subagents"
 
