@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -126,6 +127,28 @@ def runs_in(argument: str, read_as: ReadAs) -> Iterator[Run]:
             raise UnusableTraceError(f"it has no run number {wanted}")
     except UNREADABLE as error:
         yield Run(_failing(error))
+
+
+def rereadable_runs_in(argument: str, read_as: ReadAs) -> Iterator[tuple[Run, Iterable[Row]]]:
+    """Each run, with its rows a second time. A file is opened again only if those are read."""
+    path = file_of(argument)
+    is_file = path != files.STANDARD_INPUT and os.path.isfile(path) and not path.startswith("/dev/")
+    later = runs_in(argument, read_as)
+    for run in runs_in(argument, read_as):
+        yield (run, _rows_of(later, run.number)) if is_file else with_rows_kept(run)
+
+
+def with_rows_kept(run: Run) -> tuple[Run, Iterable[Row]]:
+    """For what cannot be opened again."""
+    first, second = itertools.tee(run.rows)
+    return run._replace(rows=first), second
+
+
+def _rows_of(runs: Iterator[Run], number: int | None) -> Iterator[Row]:
+    for run in runs:
+        if run.number == number:
+            yield from run.rows
+            return
 
 
 def _failing(error: Exception) -> Iterator[Row]:

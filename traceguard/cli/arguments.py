@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 from traceguard.cli.output import Refusal, write_stdout
 from traceguard.core.redaction import printable, shown, shown_path
+from traceguard.core.values import KeyPath
 from traceguard.inputs import ReadAs, format_fault
 
 TRACE_HELP = "a trace (with --from, a log), a directory of them, or - for standard input"
@@ -78,6 +79,24 @@ class Parser(argparse.ArgumentParser):
                 "--allow-gaps", action="store_true", help="make notes of E_LOG and E_CALL_UNMATCHED"
             )
 
+    def add_redact_path(self) -> None:
+        self.add_argument(
+            "--redact-path",
+            action="append",
+            default=[],
+            type=_path,
+            metavar="PATH",
+            help="also mask the value at this path from the event's root; repeatable",
+        )
+
+    def add_context(self) -> None:
+        self.add_argument(
+            "--context",
+            type=_count,
+            metavar="N",
+            help="in the detail, show N events before each culprit; default: 3",
+        )
+
     def add_rule_modes(self) -> None:
         self.add_argument("--strict", action="store_true", help="add the checks of 'check'")
         self.add_argument("--advisory", action="store_true", help="make every rule advisory")
@@ -99,6 +118,23 @@ def _prefix(text: str) -> str:
     if not text:
         raise argparse.ArgumentTypeError("must not be empty, or every result would have failed")
     return text
+
+
+def _path(argument: str) -> KeyPath:
+    from traceguard.compiler.expressions import parse_path
+    from traceguard.compiler.tree import Problem
+
+    try:
+        return parse_path(argument).keys
+    except Problem as problem:
+        hint = "join keys with dots; a list on the way is entered by itself"
+        raise argparse.ArgumentTypeError(f"{problem.message}; {hint}") from None
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError("must be an integer of at least 0")
+    return int(text)
 
 
 def positive(text: str) -> int:

@@ -34,24 +34,37 @@ def add_report_arguments(parser: Parser) -> None:
 
 
 def judge_traces(judge: Judge, arguments: Sequence[str], options: argparse.Namespace) -> int:
-    refuse_second_stdin(arguments)
-    how, paths, reports = read_as(options), [], []
-    for argument in arguments:
-        try:
-            paths += input_files(argument, how)
-        except OSError as error:
-            reports.append(TraceReport(mask_path(error.filename), error=failure_reason(error)))
-            _protect_unlisted(options.output, argument, how)
+    how = read_as(options)
+    paths, reports = files_in(arguments, how, options.output)
     output.protect_inputs(options.output, map(file_of, paths))
     judge_file = partial(_judge_file, judge, how)
     reports += chain(*map_files(judge_file, paths, jobs_for(paths, options.jobs)))
     for report in reports:
         note_on(report.label, [report.error] if report.error else report.notes)
-    many = options.with_filename or len(arguments) > 1 or os.path.isdir(arguments[0])
+    many = options.with_filename or names_many(arguments)
     output.emit(_render(reports, options, many), options.output)
     if any(report.error for report in reports):
         return output.ERROR
     return output.FOUND if any(report.failed for report in reports) else output.CLEAN
+
+
+def files_in(
+    arguments: Sequence[str], how: ReadAs, destination: str | None
+) -> tuple[list[str], list[TraceReport]]:
+    """The files, and an error for each folder that cannot be listed or holds none."""
+    refuse_second_stdin(arguments)
+    paths, errors = [], []
+    for argument in arguments:
+        try:
+            paths += input_files(argument, how)
+        except OSError as error:
+            errors.append(TraceReport(mask_path(error.filename), error=failure_reason(error)))
+            _protect_unlisted(destination, argument, how)
+    return paths, errors
+
+
+def names_many(arguments: Sequence[str]) -> bool:
+    return len(arguments) > 1 or os.path.isdir(arguments[0])
 
 
 def _protect_unlisted(destination: str | None, folder: str, how: ReadAs) -> None:

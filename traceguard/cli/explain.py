@@ -1,79 +1,138 @@
 """`traceguard explain`."""
 
 import argparse
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from traceguard.cli import output
-from traceguard.cli.arguments import Parser, read_as
-from traceguard.cli.inputs import note_on, refusing
+from traceguard.cli.arguments import TRACE_HELP, Parser, read_as
+from traceguard.cli.batch import files_in, names_many
+from traceguard.cli.inputs import note_on
 from traceguard.cli.policy import load_index
-from traceguard.compiler.expressions import parse_path
-from traceguard.compiler.tree import Problem
-from traceguard.core.redaction import Redactor, mask_path
-from traceguard.core.values import KeyPath
-from traceguard.core.violation import Violation
-from traceguard.engine.evaluation import evaluate
+from traceguard.core.message import counted
+from traceguard.core.redaction import mask_path
+from traceguard.core.values import Json
+from traceguard.engine.evaluation import evaluated
 from traceguard.engine.index import Index
-from traceguard.inputs import file_of, runs_in
+from traceguard.explain.build import explain
+from traceguard.explain.document import Detail, Explanation, Payloads
+from traceguard.explain.text import blocks
+from traceguard.inputs import UNREADABLE, file_of, rereadable_runs_in, runs_in
 from traceguard.report import text
-from traceguard.report.document import explained, masked_entry
+from traceguard.report.document import TraceReport, events_in_full, masked_entry
 from traceguard.report.json import dump
-from traceguard.trace.runs import run_label
+from traceguard.trace.files import failure_reason
+from traceguard.trace.lines import Row
+from traceguard.trace.runs import Run
 from traceguard.trace.stream import EventStream
 
-EXAMPLE = "traceguard explain run.jsonl policy.yaml --json --redact-path arguments.ssn"
+EXAMPLE = "traceguard explain runs/ policy.yaml --detail --redact-path arguments.ssn"
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.add_argument("trace", metavar="TRACE", help="one file, or - for standard input")
+    parser.add_argument("traces", nargs="+", metavar="TRACE", help=TRACE_HELP)
     parser.add_argument("policy", metavar="POLICY")
+    parser.add_argument(
+        "--detail",
+        action=argparse.BooleanOptionalAction,
+        help="show values, near misses and what led up to it; the default on a terminal",
+    )
+    parser.add_context()
     parser.add_argument("--json", action="store_true", help="print the events in full, masked")
     parser.add_argument("--save", metavar="DIR", help="also write each violation to a file in DIR")
-    parser.add_argument(
-        "--redact-path",
-        action="append",
-        default=[],
-        type=_path,
-        metavar="PATH",
-        help="also mask the value at this path from the event's root; repeatable",
-    )
+    parser.add_redact_path()
     parser.add_log_options()
     parser.add_rule_modes()
 
 
+class _Explained(NamedTuple):
+    report: TraceReport
+    explanations: Sequence[Explanation] = ()
+    additions: Sequence[dict[str, Json]] = ()
+    """For each violation, what its JSON has beyond a report's."""
+
+
 def run(options: argparse.Namespace) -> int:
-    index, redactor = load_index(options.policy, options), Redactor(options.redact_path)
-    found = list(_violations(index, options))
-    wants_events = options.json or options.save is not None
-    objects = [
-        ({"path": mask_path(label)} if label else {}) | explained(violation, redactor)
-        for label, violation in found
-        if wants_events
-    ]
+    explainer = _Explainer(load_index(options.policy, options), options)
+    paths, unlisted = files_in(options.traces, read_as(options), None)
+    runs = [*map(_Explained, unlisted), *(r for path in paths for r in explainer.runs_in(path))]
+    reports, many = [each.report for each in runs], names_many(options.traces)
+    for report in reports:
+        note_on(report.label, [report.error] if report.error else report.notes)
+    is_unreadable = any(report.error for report in reports)
+    if is_unreadable and not many:
+        return output.ERROR
+    objects = (
+        [member for each in runs for member in _objects(each, many)] if explainer.gives_json else []
+    )
     if options.save is not None:
-        names = (f"v{n:03}-{v.code}-line{v.line}.json" for n, (_, v) in enumerate(found, 1))
+        names = (f"v{n:03}-{v['code']}-line{v['line']}.json" for n, v in enumerate(objects, 1))
         output.write_files(options.save, dict(zip(names, map(dump, objects), strict=True)))
     if options.json:
         output.write_stdout(dump(objects))
+    elif explainer.shows_detail:
+        output.write_stdout(text.as_text(_detail_lines(runs, output.use_colour())))
     else:
-        entries = ((label, masked_entry(violation, redactor)) for label, violation in found)
-        output.write_stdout(text.render_slices(entries, output.use_colour()))
-    return output.FOUND if any(not v.advisory for _, v in found) else output.CLEAN
+        output.write_stdout(text.render(reports, many, output.use_colour(), slices=True))
+    if is_unreadable:
+        return output.ERROR
+    return output.FOUND if any(report.failed for report in reports) else output.CLEAN
 
 
-def _violations(index: Index, options: argparse.Namespace) -> Iterator[tuple[str, Violation]]:
-    """Each with its run's label, which is empty unless the file holds several."""
-    for each in runs_in(options.trace, read_as(options)):
-        stream = EventStream(each, options.strict, payloads=True)
-        with refusing(label := run_label(file_of(options.trace), each.number)):
-            violations = evaluate(index, stream)
-        note_on(label, stream.notes())
-        yield from ((label if each.number else "", violation) for violation in violations)
+class _Explainer:
+    def __init__(self, index: Index, options: argparse.Namespace) -> None:
+        self._index, self._strict, self._read_as = index, options.strict, read_as(options)
+        self._detail = Detail.asked_for(Payloads.BRIEF, options.redact_path, options.context)
+        is_asked = options.context is not None if options.detail is None else options.detail
+        is_default = options.detail is None and output.is_terminal()
+        self.gives_json = options.json or options.save is not None
+        self.shows_detail = not options.json and (is_asked or is_default)
+        # What a program reads must not depend on whether a terminal is there.
+        self._adds_to_json = self.gives_json and is_asked
+
+    def runs_in(self, argument: str) -> Iterator[_Explained]:
+        runs: Iterable[tuple[Run, Iterable[Row]]]
+        if self.shows_detail or self._adds_to_json:
+            runs = rereadable_runs_in(argument, self._read_as)
+        else:
+            runs = ((each, ()) for each in runs_in(argument, self._read_as))
+        for each, rows in runs:
+            report = TraceReport(mask_path(file_of(argument)), run=each.number)
+            try:
+                yield self._explained(report, each, rows)
+            except UNREADABLE as error:
+                yield _Explained(report._replace(error=failure_reason(error)))
+
+    def _explained(self, report: TraceReport, run: Run, rows: Iterable[Row]) -> _Explained:
+        stream, redactor = EventStream(run, self._strict, payloads=True), self._detail.redactor
+        evaluation = evaluated(self._index, stream)
+        violations = stream.violations(evaluation.violations())
+        entries = tuple(masked_entry(violation, redactor) for violation in violations)
+        additions = [{"events": events_in_full(v, redactor)} for v in violations if self.gives_json]
+        if self._adds_to_json:
+            rows, again = itertools.tee(rows) if self.shows_detail else ((), rows)
+            whole = explain(
+                evaluation, violations, again, self._detail._replace(payloads=Payloads.WHOLE)
+            )
+            additions = [own | e.json_members() for own, e in zip(additions, whole, strict=True)]
+        shown = explain(evaluation, violations, rows, self._detail) if self.shows_detail else ()
+        return _Explained(
+            report._replace(entries=entries, notes=tuple(stream.notes())), shown, additions
+        )
 
 
-def _path(argument: str) -> KeyPath:
-    try:
-        return parse_path(argument).keys
-    except Problem as problem:
-        hint = "join keys with dots; a list on the way is entered by itself"
-        raise argparse.ArgumentTypeError(f"{problem.message}; {hint}") from None
+def _objects(explained: _Explained, name_path: bool) -> Iterator[dict[str, Json]]:
+    report = explained.report.with_error_as_entry()
+    path = {"path": report.label} if name_path or report.run else {}
+    for entry, addition in itertools.zip_longest(report.entries, explained.additions):
+        yield path | entry.as_json() | (addition or {})
+
+
+def _detail_lines(runs: list[_Explained], colour: bool) -> list[str]:
+    lines = [line for r in runs for line in blocks(r.report.label, r.explanations, colour)]
+    counts = [len(each.report.entries) for each in runs if each.report.entries]
+    if sum(counts) < 2:
+        return lines[:-1]
+    place = f" in {len(counts)} of {len(runs)} runs" if len(runs) > 1 else ""
+    return [*lines, counted(sum(counts), "violation") + place]

@@ -40,8 +40,12 @@ def describe_failure(error: Exception) -> list[str]:
     return [f"internal error: {type(error).__name__}: {failure_reason(error)}"]
 
 
+def is_terminal() -> bool:
+    return sys.stdout is not None and sys.stdout.isatty()
+
+
 def use_colour(destination: str | None = None) -> bool:
-    to_terminal = destination is None and sys.stdout is not None and sys.stdout.isatty()
+    to_terminal = destination is None and is_terminal()
     return to_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
-from traceguard.core.redaction import DEFAULT_REDACTOR, Redactor, printable
+from traceguard.core.redaction import DEFAULT_REDACTOR, REDACTED, Redactor, printable, shown
 from traceguard.core.values import Json, KeyPath, compact, text_of
 
 
@@ -16,16 +16,37 @@ class Quoted(NamedTuple):
     as_json: bool = False
 
 
-Message: TypeAlias = tuple[str | Quoted, ...]
+class Cited(NamedTuple):
+    """A condition as the policy spells it."""
+
+    text: str
+    literals: tuple[Quoted, ...]
+    """Those that it compares with a path, and that are hidden wherever that path is."""
+
+
+Message: TypeAlias = tuple[str | Quoted | Cited, ...]
+_LONGEST_CITED = 400
 
 
 def render(message: Message, redactor: Redactor = DEFAULT_REDACTOR) -> str:
     return "".join(part if isinstance(part, str) else _quote(part, redactor) for part in message)
 
 
-def _quote(part: Quoted, redactor: Redactor) -> str:
+def _quote(part: Quoted | Cited, redactor: Redactor) -> str:
+    if isinstance(part, Cited):
+        return shown(_without_hidden_literals(part, redactor), _LONGEST_CITED)
     masked = redactor.mask(part.value, part.at)
     return printable(compact(masked) if part.as_json else text_of(masked))
+
+
+def _without_hidden_literals(cited: Cited, redactor: Redactor) -> str:
+    hidden = (each.value for each in cited.literals if redactor.hides(each.at))
+    text = cited.text
+    for spelling in sorted(set(map(compact, hidden)), key=len, reverse=True):
+        if spelling not in cited.text:  # the policy spells it in another way
+            return REDACTED
+        text = text.replace(spelling, REDACTED)
+    return text
 
 
 def joined(separator: str, messages: Iterable[Message]) -> Message:

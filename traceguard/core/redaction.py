@@ -70,8 +70,11 @@ def shown_rule(rule_id: str) -> str:
 
 
 def shown_path(path: str) -> str:
-    """A file's path, which often starts a line: there `::` would be a CI command."""
-    text = escape(mask_path(path))
+    return line_start(escape(mask_path(path)))
+
+
+def line_start(text: str) -> str:
+    """For text that may start a line, where `::` would be a CI command."""
     return text.replace(":", r"\x3a", 1) if text.lstrip().startswith("::") else text
 
 
@@ -81,6 +84,10 @@ class Redactor:
     def __init__(self, paths: Iterable[KeyPath] = ()) -> None:
         self._paths = tuple(paths)
 
+    def hides(self, at: KeyPath) -> bool:
+        """Whether one of the given paths leads to this place, to one above it or to one below."""
+        return any(path[: len(at)] == at[: len(path)] for path in self._paths)
+
     def mask(self, value: Json, at: KeyPath = ()) -> Json:
         """A masked, strict-JSON copy of the value that lies at `at` in an event."""
         paths = self._paths
@@ -89,6 +96,16 @@ class Redactor:
             if () in paths or is_secret_member(key, value if depth == len(at) else None):
                 return REDACTED
         return _masked(value, paths)
+
+
+def with_masked_keys(value: Json) -> Json:
+    """For a view that no program reads, and that therefore need not keep every key."""
+    if isinstance(value, dict):
+        members = {}
+        for key, member in value.items():
+            members[mask_text(str(key))] = with_masked_keys(member)
+        return members
+    return list(map(with_masked_keys, value)) if isinstance(value, list) else value
 
 
 def _below(paths: tuple[KeyPath, ...], key: str) -> tuple[KeyPath, ...]:

@@ -27,7 +27,7 @@ def is_typo_of(word: str, other: str) -> bool:
 
     Distinct tools often differ in their first letter (get_, set_) or in a digit (v1, v2).
     """
-    a, b = (re.sub(r"[\W_]", "", each[:_LONGEST_COMPARED].lower()) for each in (word, other))
+    a, b = _letters(word), _letters(other)
     if a == b:
         return True
     shorter = min(len(a), len(b))
@@ -36,6 +36,17 @@ def is_typo_of(word: str, other: str) -> bool:
     if a[0] != b[0]:
         return a[1:] == b or a == b[1:] or a == b[1] + b[0] + b[2:]
     return _is_within_edits(a, b, 2 if shorter >= 10 else 1)
+
+
+def alike_tool(name: str, others: Iterable[str]) -> str | None:
+    """One that differs by a letter or two. For a hint beside a fault that is already known."""
+    own = _letters(name)
+    edits = min(2, len(own) // 3)
+    return min((o for o in others if _is_within_edits(own, _letters(o), edits)), default=None)
+
+
+def _letters(word: str) -> str:
+    return re.sub(r"[\W_]", "", word[:_LONGEST_COMPARED].lower())
 
 
 def _is_within_edits(a: str, b: str, edits: int) -> bool:

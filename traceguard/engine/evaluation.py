@@ -50,12 +50,12 @@ class _Monitors(dict[int, Monitor]):
 
 
 class Evaluation:
-    def __init__(self, index: Index, payloads: bool = True) -> None:
+    def __init__(self, index: Index, payloads: bool = True, memory: Memory | None = None) -> None:
         """Without `payloads`, the slices of facts lack them, and facts need less memory."""
-        self._memory = Memory(payloads) if index.facts else None
+        self._memory = (memory or Memory(payloads)) if index.facts else None
         self._remembers = True
         self._ignored: Set[int] = frozenset()
-        self._index, self._tool_names = index, index.tool_names
+        self.index, self._tool_names = index, index.tool_names
         self._rules = rules = index.program.rules
         self._monitors = _Monitors(lambda number: monitor_for(rules[number]))
         self._routes: dict[str | None, dict[str | None, list[_Stop]]] = defaultdict(dict)
@@ -63,6 +63,8 @@ class Evaluation:
         self._reported: list[tuple[int, Breach]] = []
         self._tested: set[int] = set()
         self.last: Event | None = None
+        self.tools: set[str] = set()
+        """The names that the run has shown."""
 
     def feed(self, event: Event) -> Found:
         """Takes the next event, and gives what it breaks."""
@@ -73,9 +75,10 @@ class Evaluation:
             # Rebuilding drops settled rules; doubling keeps its cost out of sight.
             self._routes.clear()
             self._prune_at *= 2
-        tool = event.name or None
-        if tool and tool not in self._tool_names:
-            tool = OTHER_TOOL
+        if tool := event.name or None:
+            self.tools.add(tool)
+            if tool not in self._tool_names:
+                tool = OTHER_TOOL
         try:
             route = self._routes[event.type][tool]
         except KeyError:
@@ -109,7 +112,7 @@ class Evaluation:
             if not trial._memory:
                 return ()
         trial._monitors = _Monitors(lambda number: self._monitors[number].fork())
-        trial._reported, trial._tested, trial._remembers = [], set(), False
+        trial._reported, trial._tested, trial.tools, trial._remembers = [], set(), set(), False
         return trial.feed(event)
 
     def could_break(self, number: int, event: Event, in_doubt: int) -> bool:
@@ -128,7 +131,7 @@ class Evaluation:
 
     def pending(self) -> Found:
         """What ending the run now would add. It changes nothing."""
-        numbers = sorted(self._index.open_from_the_start.union(self._monitors))
+        numbers = sorted(self.index.open_from_the_start.union(self._monitors))
         return [(number, breach) for number in numbers for breach in self._monitors[number].close()]
 
     def finish(self) -> Found:
@@ -142,7 +145,7 @@ class Evaluation:
         return self
 
     def violations(self) -> list[Violation]:
-        return violations_of(self._index.program, self.finish(), self.last) if self.last else []
+        return violations_of(self.index.program, self.finish(), self.last) if self.last else []
 
     @property
     def position(self) -> int:
@@ -154,7 +157,7 @@ class Evaluation:
 
     def _remember(self, facts: list[Watcher], event: Event, answer: Answer) -> Found:
         found: list[tuple[int, Breach]] = []
-        for plan in (self._index.facts[each.rule] for each in facts):
+        for plan in (self.index.facts[each.rule] for each in facts):
             entry = answer if isinstance(answer, Undecided) else entry_for(plan, event)
             if isinstance(entry, Undecided):
                 problem = f"{entry.problem} (for the fact '{shown(plan.fact.name)}')"
@@ -179,7 +182,7 @@ class Evaluation:
 
     def _route(self, kind: str | None, tool: str | None) -> list[_Stop]:
         route = []
-        for phase, test, watchers in self._index.probes(kind, tool):
+        for phase, test, watchers in self.index.probes(kind, tool):
             if phase is Phase.REMEMBER:
                 route.append(_Stop(test, watchers, None, []))
                 continue
@@ -193,9 +196,14 @@ class Evaluation:
         return route
 
 
-def evaluate(index: Index, stream: EventStream) -> list[Violation]:
-    """Every violation in print order. Raises UnusableTraceError rather than pass on no input."""
+def evaluated(index: Index, stream: EventStream) -> Evaluation:
+    """A whole run. Raises UnusableTraceError rather than pass on no input."""
     stream.fails_closed = index.program.fail_closed
     evaluation = Evaluation(index, stream.payloads).run(stream)
     stream.require_usable()
-    return stream.violations(evaluation.violations())
+    return evaluation
+
+
+def evaluate(index: Index, stream: EventStream) -> list[Violation]:
+    """Every violation, in print order."""
+    return stream.violations(evaluated(index, stream).violations())

@@ -7,7 +7,7 @@ from traceguard.core.message import Message
 from traceguard.core.redaction import shown_rule
 from traceguard.core.spans import Source
 from traceguard.core.violation import Violation
-from traceguard.language.phrases import key_phrase, path_phrase
+from traceguard.language.phrases import key_phrase
 from traceguard.language.predicates.base import Phrases
 from traceguard.language.predicates.monitor import Breach
 from traceguard.language.rules import Program, Rule
@@ -36,7 +36,7 @@ class _Wording:
         self._heading = f"rule '{shown_rule(rule.id)}'{' (advisory)' if rule.advisory else ''}: "
         self._ending = f" -- {rule.description_text()}" if rule.description else ""
         selectors = {role: selector.phrase() for role, selector in rule.selectors()}
-        self._phrases = Phrases(selectors, _key_text(rule))
+        self._phrases = Phrases(selectors, key_text(rule))
 
     def violation(self, breach: Breach, culprit: Event) -> Violation:
         return Violation(
@@ -54,11 +54,11 @@ class _Wording:
     def _words(self, breach: Breach, culprit: Event) -> Message:
         if not breach.undecided:
             return self._rule.predicate.words(breach, culprit, self._phrases)
-        path, problem = breach.undecided
-        return ("cannot judge ", *culprit.phrase(), ": ", f"{path_phrase(path)} {problem}".lstrip())
+        return ("cannot judge ", *culprit.phrase(), f": {breach.undecided}")
 
 
-def _key_text(rule: Rule) -> str:
+def key_text(rule: Rule) -> str:
+    """Such as ` for the same arguments.id`, or empty."""
     if not rule.per:
         return ""
     predicate = rule.predicate

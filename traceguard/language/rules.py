@@ -49,6 +49,11 @@ class Rule(Node):
         nodes = (node for _, condition in self.conditions() for node in condition.expression.walk())
         return list(dict.fromkeys(node.fact for node in nodes if isinstance(node, Recall)))
 
+    def tool_names(self) -> frozenset[str]:
+        """Those that its selectors, and those of its facts, are limited to."""
+        selectors = [*(each for _, each in self.selectors()), *(f.match for f in self.facts())]
+        return frozenset(name for each in selectors for name in each.tool_names() or ())
+
     def phase(self, role: str) -> Phase:
         return Phase.RESET if role == "reset" else self.predicate.roles[role]
 

@@ -116,10 +116,9 @@ def _evidence(event: SliceEvent, violation: Violation, redactor: Redactor) -> Ev
     )
 
 
-def explained(violation: Violation, redactor: Redactor) -> dict[str, Json]:
-    """A violation with its events in full, for `explain` alone."""
-    events = [
+def events_in_full(violation: Violation, redactor: Redactor) -> list[dict[str, Json]]:
+    """A slice with its payloads, for `explain` alone."""
+    return [
         {"number": e.seq, "line": e.line, "role": e.role, "event": redactor.mask(e.event)}
         for e in violation.events
     ]
-    return masked_entry(violation, redactor).as_json() | {"events": events}

@@ -32,6 +32,9 @@ class Undecided(NamedTuple):
     problem: str
     """Follows the path in a sentence. Names kinds, never values."""
 
+    def __str__(self) -> str:
+        return f"{path_phrase(self.path)} {self.problem}".lstrip()
+
 
 Answer: TypeAlias = bool | Undecided
 Matcher: TypeAlias = Callable[[Event], Answer]
@@ -121,6 +124,10 @@ class Test(Node, ABC):
     def key_phrase(self) -> Message:
         """As a selector's key would spell it, if one can."""
         return ()
+
+    def in_words(self, holds: bool) -> Message:
+        """For a reviewer: what follows the path in a sentence that says it holds, or does not."""
+        return ("meets " if holds else "does not meet ", *self.phrase())
 
     def tool_names(self) -> frozenset[str] | None:
         """The tools' names, if it holds for those and for nothing else."""

@@ -17,6 +17,8 @@ from traceguard.language.conditions.base import (
 )
 from traceguard.language.phrases import operand_phrase, path_phrase
 
+_WORDS = {"<": "less than", "<=": "at most", ">": "more than", ">=": "at least"}
+
 
 @frozen
 class Compare(Test):
@@ -50,6 +52,10 @@ class Compare(Test):
     def phrase(self) -> Message:
         operand = operand_phrase((self.value,), self.path)
         return (path_phrase(self.path), f" {self.operator} ", *operand)
+
+    def in_words(self, holds: bool) -> Message:
+        verb = "is" if holds else "is not"
+        return (f"{verb} {_WORDS[self.operator]} ", *operand_phrase((self.value,), self.path))
 
     def literals(self) -> tuple[Json, ...]:
         return (self.value,)

@@ -25,6 +25,9 @@ class Exists(Test):
     def phrase(self) -> Message:
         return (path_phrase(self.path), f" {self.operators[self.negated]}")
 
+    def in_words(self, holds: bool) -> Message:
+        return ("is missing" if holds == self.negated else "is given",)
+
     def literals(self) -> tuple[Json, ...]:
         return ()
 

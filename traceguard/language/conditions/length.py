@@ -45,5 +45,8 @@ class Length(Test):
     def phrase(self) -> Message:
         return ("len(", path_phrase(self.path), f") {self.operator} {self.value}")
 
+    def in_words(self, holds: bool) -> Message:
+        return (f"{'has' if holds else 'does not have'} a length {self.operator} {self.value}",)
+
     def literals(self) -> tuple[Json, ...]:
         return ()

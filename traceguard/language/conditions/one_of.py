@@ -66,6 +66,10 @@ class OneOf(Test):
         as_json = self.path[0] in (*NESTED_FIELDS, "content", "message")
         return (path_phrase(self.path), "=", *values_phrase(self.values, self.path, "|", as_json))
 
+    def in_words(self, holds: bool) -> Message:
+        verb = "is not " if holds == self.negated else "is "
+        return (verb, "one of " * (len(self.values) > 1), *operand_phrase(self.values, self.path))
+
     def literals(self) -> tuple[Json, ...]:
         return self.values
 

@@ -17,7 +17,7 @@ from traceguard.language.conditions.base import (
     ValueTest,
 )
 from traceguard.language.equality import shows_a_mark
-from traceguard.language.phrases import operand_phrase, path_phrase
+from traceguard.language.phrases import operand_phrase, path_phrase, values_phrase
 
 TextOperator: TypeAlias = Literal["contains", "icontains", "starts_with", "ends_with"]
 
@@ -31,6 +31,12 @@ FINDERS: dict[str, Callable[[str, tuple[str, ...]], bool]] = {
     "icontains": lambda text, needles: _contains(text.casefold(), map(str.casefold, needles)),
     "starts_with": str.startswith,
     "ends_with": str.endswith,
+}
+_VERBS = {
+    "contains": ("contains", "does not contain"),
+    "icontains": ("contains", "does not contain"),
+    "starts_with": ("starts with", "does not start with"),
+    "ends_with": ("ends with", "does not end with"),
 }
 
 
@@ -66,6 +72,11 @@ class Text(Test):
     def phrase(self) -> Message:
         operator = f" not {self.operator} " if self.negated else f" {self.operator} "
         return (path_phrase(self.path), operator, *operand_phrase(self.values, self.path))
+
+    def in_words(self, holds: bool) -> Message:
+        verb = _VERBS[self.operator][holds == self.negated]
+        needles = values_phrase(self.values, self.path, " or ", True)
+        return (f"{verb} ", *needles, " (in any letter case)" * (self.operator == "icontains"))
 
     def literals(self) -> tuple[Json, ...]:
         return self.values

@@ -7,7 +7,7 @@
 
 import enum
 from collections.abc import Callable, Iterator, Sequence
-from functools import singledispatchmethod
+from functools import lru_cache, singledispatchmethod
 from typing import Final, TypeAlias
 
 from traceguard.core.redaction import shown
@@ -65,6 +65,7 @@ class Frame:
 Closure: TypeAlias = Callable[[Frame], Json]
 
 
+@lru_cache(maxsize=4096)  # each run has monitors of its own, and must not compile them again
 def closure_for(expression: n.Expression, closely: bool) -> Closure:
     inner = _Compiler(closely).closure(expression)
 
@@ -92,7 +93,7 @@ def combined(answers: Iterator[Answer], winner: bool) -> Answer:
     return result
 
 
-def _is_no_value(value: Json) -> bool:
+def is_no_value(value: Json) -> bool:
     return value is ABSENT or value is MISSING or type(value) is Undecided
 
 
@@ -123,7 +124,7 @@ class _Compiler:
 
         def applied(frame: Frame) -> Json:
             values = [each(frame) for each in closures]
-            if any(map(_is_no_value, values)):
+            if any(map(is_no_value, values)):
                 return _no_value(operands, values, doubts_missing)
             try:
                 return apply(frame, *values)
@@ -151,7 +152,7 @@ class _Compiler:
         holder, path, closely = self.closure(node.holder), ("value", *node.path), self._closely
 
         def member(frame: Frame) -> Json:
-            if _is_no_value(value := holder(frame)):
+            if is_no_value(value := holder(frame)):
                 return value
             value = descend(value, path, closely)
             return doubt(node, value.problem) if type(value) is Undecided else value
@@ -242,7 +243,7 @@ class _Compiler:
 
         def presence(frame: Frame) -> Json:
             value = operand(frame)
-            return value if type(value) is Undecided else _is_no_value(value) == node.negated
+            return value if type(value) is Undecided else is_no_value(value) == node.negated
 
         return presence
 
@@ -269,7 +270,7 @@ class _Compiler:
         def fold(frame: Frame) -> Json:
             states = _bindings(frame, loops)
             values = [body(frame) if state is True else _plain(state) for state in states]
-            if any(map(_is_no_value, values)):
+            if any(map(is_no_value, values)):
                 return _no_value([node] * len(values), values, False)
             try:
                 return _TOTALS[node.function](values)
@@ -314,7 +315,7 @@ _Loops: TypeAlias = Sequence[tuple[str, Closure, Closure | None]]
 def _bindings(frame: Frame, loops: _Loops) -> Iterator[Json]:
     """Binds the variables and gives True; or gives what stands in for a list or for an `if`."""
     (variable, items, condition), *inner = loops
-    if _is_no_value(values := items(frame)):
+    if is_no_value(values := items(frame)):
         yield values
         return
     for value in values:

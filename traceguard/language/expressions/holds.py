@@ -5,13 +5,11 @@ from functools import cached_property
 
 from attrs import field, frozen
 
-from traceguard.core.message import Message
-from traceguard.core.redaction import shown
+from traceguard.core.message import Cited, Message, Quoted
 from traceguard.language.conditions.base import Answer, Condition, Matcher, Test
 from traceguard.language.expressions import nodes as n
 from traceguard.language.expressions.evaluator import Frame, closure_for, combined
-
-_LONGEST_QUOTED = 400
+from traceguard.language.expressions.reads import compared_literals
 
 
 @frozen(cache_hash=True)
@@ -29,7 +27,7 @@ class Holds(Condition):
         return closure_for(self.expression, self.closely)
 
     def phrase(self) -> Message:
-        return (shown(self.text, _LONGEST_QUOTED),)
+        return (Cited(self.text, self._literals),)
 
     def atoms(self) -> Iterator["Test | Condition"]:
         match self.expression:
@@ -45,6 +43,10 @@ class Holds(Condition):
             return of_atom(next(self.atoms()))
         answers = (part.answer(of_atom) for part in self._parts)
         return combined(answers, self.expression.word == "or")
+
+    @cached_property
+    def _literals(self) -> tuple[Quoted, ...]:
+        return tuple(Quoted(*each) for each in compared_literals(self.expression))
 
     @cached_property
     def _parts(self) -> list["Holds"]:

@@ -75,6 +75,20 @@ def in_the_event(place: Place) -> KeyPath | None:
     return fact.value.path + (place.path if fact.keeps == "last" else ())
 
 
+def compared_literals(node: n.Expression) -> Iterator[tuple[Json, KeyPath]]:
+    """Each literal that a part of an event is compared with, and that part's path."""
+    for place, _, reader, _ in readings(node):
+        literals: list[Json] = []
+        if isinstance(reader, n.Simple):
+            literals += reader.test.literals()
+        elif isinstance(reader, n.Relation):
+            for side in (reader.left, reader.right):
+                if isinstance(side, n.Constant):
+                    literals += side.value if isinstance(side.value, list) else [side.value]
+        if path := in_the_event(place):
+            yield from ((each, tuple(key for key in path if key != EACH)) for each in literals)
+
+
 Outline: TypeAlias = "dict[str, Outline] | None"
 """The keys that are read of a value, each with its own outline. None: all of it."""
 

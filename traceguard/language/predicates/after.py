@@ -52,7 +52,7 @@ class After(Predicate):
     tag, code, machine_type = "after", Code.AFTER, _Machine
     roles: ClassVar = {"earlier": Phase.RECORD, "later": Phase.JUDGE}
     culprit = tested_by = "earlier"
-    expects = "later"
+    expects = wants = "later"
     takes_scope = is_obligation = True
 
     earlier: Selector
@@ -64,3 +64,7 @@ class After(Predicate):
     def words(self, breach: Breach, culprit: Event, phrases: Phrases) -> Message:
         missing = (*phrases.of["later"], phrases.key, *phrases.reset("before", breach))
         return (*culprit.phrase(), " with no following ", *missing)
+
+    def plain_words(self, breach: Breach, culprit: Event, phrases: Phrases) -> Message:
+        when = ("after this", *phrases.reset("and before", breach))
+        return (*when, ", there was no ", *phrases.of["later"], phrases.key)

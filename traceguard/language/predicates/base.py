@@ -78,6 +78,12 @@ class Predicate(ABC):
     """The role without which the rule passes untested."""
     expects: ClassVar[str | None] = None
     """A role whose event the author must mean to be possible."""
+    wants: ClassVar[str | None] = None
+    """The role whose event a breach lacks. An explanation looks for one that came near."""
+    passed_over: ClassVar[str] = "the rule passed it over"
+    """Why a wanted event, with the right key and within `reach`, may still not have counted."""
+    evidence_notes: ClassVar[Mapping[str, str]] = {}
+    """For a reviewer: the part that the event of a role plays in a breach."""
     machine_type: ClassVar[type[Machine] | None] = None
     """Without one the prover assumes nothing."""
 
@@ -97,6 +103,18 @@ class Predicate(ABC):
     def words(self, breach: Breach, culprit: Event, phrases: Phrases) -> Message:
         """What went wrong. Payloads never enter a message."""
 
+    def plain_words(self, breach: Breach, culprit: Event, phrases: Phrases) -> Message:
+        """The same for a reviewer, who reads it under the culprit. `phrases` are plain too."""
+        return self.words(breach, culprit, phrases)
+
+    def reach(self, breach: Breach) -> tuple[float, float]:
+        """The first and the last position at which the wanted event would have counted."""
+        if breach.culprit is None:
+            return 0, math.inf
+        if self.is_obligation:
+            return breach.culprit.position + 1, breach.reset.position if breach.reset else math.inf
+        return breach.reset.position if breach.reset else 0, breach.culprit.position - 1
+
     @property
     def needs_ancestry(self) -> bool:
         """Its monitor is then shown every event, in the role `any_event`."""
@@ -105,6 +123,10 @@ class Predicate(ABC):
     def conditions(self) -> tuple[Holds, ...]:
         """Those that it tests on the culprit, beyond its selectors."""
         return ()
+
+    def deciding_conditions(self, breach: Breach) -> list[tuple[Holds, bool]]:
+        """Those whose values on the culprit show the breach, each with the answer that it gave."""
+        return []
 
     def could_break(self, monitor: Monitor, event: Event, in_doubt: int) -> bool:
         """Whether the culprit would break it, had so many undecided events been recorded."""

@@ -84,6 +84,7 @@ class Before(Predicate):
     tag, code, machine_type = "before", Code.BEFORE, _Machine
     roles: ClassVar = {"earlier": Phase.RECORD, "later": Phase.JUDGE}
     culprit = tested_by = expects = "later"
+    wants, passed_over = "earlier", "it is not an ancestor"
     takes_scope = True
 
     earlier: Selector
@@ -98,6 +99,12 @@ class Before(Predicate):
             return (*culprit.phrase(), " has no ", *phrases.of["earlier"], " among its ancestors")
         missing = (*phrases.of["earlier"], phrases.key, *phrases.reset("since", breach))
         return (*culprit.phrase(), " with no preceding ", *missing)
+
+    def plain_words(self, breach: Breach, culprit: Event, phrases: Phrases) -> Message:
+        if self.causal:
+            return ("among the ancestors of this, there is no ", *phrases.of["earlier"])
+        when = ("before this", *phrases.reset("and since", breach))
+        return (*when, ", there was no ", *phrases.of["earlier"], phrases.key)
 
     @property
     def needs_ancestry(self) -> bool:

@@ -47,6 +47,9 @@ class Forbidden(Predicate):
     def words(self, breach: Breach, culprit: Event, phrases: Phrases) -> Message:
         return ("forbidden event observed: ", tool_of(culprit))
 
+    def plain_words(self, breach: Breach, culprit: Event, phrases: Phrases) -> Message:
+        return ("the policy does not allow this tool",)
+
     def in_general_form(self) -> Predicate:
         return MaxCount(self.forbidden, 0)
 
@@ -61,3 +64,6 @@ class NoSideEffect(Forbidden):
 
     def words(self, breach: Breach, culprit: Event, phrases: Phrases) -> Message:
         return ("side effect forbidden in this scenario: ", tool_of(culprit))
+
+    def plain_words(self, breach: Breach, culprit: Event, phrases: Phrases) -> Message:
+        return ("this had a side effect, and the policy allows none",)

@@ -70,6 +70,12 @@ class MaxCount(Predicate):
         )
         return (*culprit.phrase(), f" is match {number} of ", *scope, tally)
 
+    def plain_words(self, breach: Breach, culprit: Event, phrases: Phrases) -> Message:
+        scope = (*phrases.of["match"], phrases.key, *phrases.reset("since", breach))
+        limit = f"at most {self.max}" if self.max else "none"
+        tally = f"this is number {self.max + 1} of {breach.observed}, and the rule allows {limit}"
+        return (tally, "; it counts each ", *scope)
+
     def could_break(self, monitor: Monitor, event: Event, in_doubt: int) -> bool:
         return any(monitor.update("match", event) for _ in range(min(in_doubt, self.max) + 1))
 

@@ -48,6 +48,7 @@ class NeverAfter(Predicate):
     tag, code, machine_type = "never_after", Code.NEVER_AFTER, _Machine
     roles: ClassVar = {"trigger": Phase.RECORD, "forbidden": Phase.JUDGE}
     culprit, tested_by = "forbidden", "trigger"
+    evidence_notes: ClassVar = {"trigger": "the ban starts with this"}
     takes_scope = shows_an_act = True
 
     trigger: Selector
@@ -59,6 +60,10 @@ class NeverAfter(Predicate):
     def words(self, breach: Breach, culprit: Event, phrases: Phrases) -> Message:
         trigger = (*phrases.of["trigger"], f" at line {breach.evidence[0][1].line}")
         return (*culprit.phrase(), " occurs after ", *trigger, phrases.key)
+
+    def plain_words(self, breach: Breach, culprit: Event, phrases: Phrases) -> Message:
+        when = f"after line {breach.evidence[0][1].line}, the rule allows no "
+        return (when, *phrases.of["forbidden"], phrases.key)
 
     def bans(self) -> tuple[Cell, Selector]:
         return True, self.forbidden

@@ -1,7 +1,6 @@
 """`never` and `every`: rules that judge one event by itself, and by the facts before it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
 from typing import ClassVar
 
 from attrs import evolve, field, frozen
@@ -18,18 +17,19 @@ from traceguard.language.predicates.monitor import Breach, Breaches, Monitor
 from traceguard.language.selectors import Selector
 from traceguard.trace.events import Event
 
-_closure = lru_cache(maxsize=4096)(Holds.closure)
-"""Each run has monitors of its own, and must not compile their conditions again."""
-
 
 def _shown(frame: Frame, role: str) -> list[tuple[str, Event]]:
     behind = [(name, event) for (_, name), event in sorted(frame.evidence.items())]
     return [*behind, (role, frame.event)]
 
 
+def _conditions_of(selector: Selector) -> list[Holds]:
+    return [each for each in selector.conditions if isinstance(each, Holds)]
+
+
 class _NeverMonitor(Monitor):
-    def __init__(self, conditions: tuple[Condition, ...]) -> None:
-        self._closures = [_closure(each) for each in conditions if isinstance(each, Holds)]
+    def __init__(self, conditions: list[Holds]) -> None:
+        self._closures = [each.closure() for each in conditions]
 
     def update(self, role: str, event: Event) -> Breaches:
         frame = Frame(event)
@@ -44,7 +44,7 @@ class _NeverMonitor(Monitor):
 
 class _EveryMonitor(Monitor):
     def __init__(self, must: tuple[Holds, ...]) -> None:
-        self._closures = list(map(_closure, must))
+        self._closures = [each.closure() for each in must]
 
     def update(self, role: str, event: Event) -> Breaches:
         reason = None
@@ -93,10 +93,16 @@ class Never(Predicate):
     forbidden: Selector
 
     def monitor(self) -> Monitor:
-        return _NeverMonitor(self.forbidden.conditions)
+        return _NeverMonitor(_conditions_of(self.forbidden))
 
     def words(self, breach: Breach, culprit: Event, phrases: Phrases) -> Message:
         return (*culprit.phrase(), " is forbidden: it matches ", *phrases.of["forbidden"])
+
+    def plain_words(self, breach: Breach, culprit: Event, phrases: Phrases) -> Message:
+        return ("the rule allows no ", *phrases.of["forbidden"])
+
+    def deciding_conditions(self, breach: Breach) -> list[tuple[Holds, bool]]:
+        return [(each, True) for each in _conditions_of(self.forbidden)]
 
     def in_general_form(self) -> Predicate:
         return MaxCount(self.forbidden, 0)
@@ -118,8 +124,15 @@ class Every(Predicate):
     def words(self, breach: Breach, culprit: Event, phrases: Phrases) -> Message:
         return (*culprit.phrase(), " does not meet: ", *self.must[breach.observed].phrase())
 
+    def plain_words(self, breach: Breach, culprit: Event, phrases: Phrases) -> Message:
+        return ("this does not meet: ", *self.must[breach.observed].phrase())
+
     def conditions(self) -> tuple[Holds, ...]:
         return self.must
+
+    def deciding_conditions(self, breach: Breach) -> list[tuple[Holds, bool]]:
+        met = [(each, True) for each in _conditions_of(self.match)]
+        return [(self.must[breach.observed], False), *met]
 
     def as_the_machine_sees(self, selector: Selector) -> Selector:
         return evolve(selector, conditions=(*selector.conditions, _Unmet(self.must)))

@@ -54,6 +54,7 @@ class Order(Predicate):
     tag, code, machine_type = "order", Code.ORDER, _Machine
     roles: ClassVar = {"earlier": Phase.RECORD, "later": Phase.JUDGE}
     culprit = tested_by = expects = "later"
+    wants = "earlier"
     takes_scope, is_contract_key = False, True
 
     earlier: Selector
@@ -65,6 +66,9 @@ class Order(Predicate):
     def words(self, breach: Breach, culprit: Event, phrases: Phrases) -> Message:
         first = self.earlier.tool_phrase()
         return ("required order violated: ", first, " before ", tool_of(culprit))
+
+    def plain_words(self, breach: Breach, culprit: Event, phrases: Phrases) -> Message:
+        return ("this came before the first ", *phrases.of["earlier"])
 
     def bans(self) -> tuple[Cell, Selector]:
         return _REVERSED, self.earlier

@@ -35,7 +35,7 @@ class _Machine(Machine):
 class Required(Predicate):
     tag, code, machine_type = "required", Code.REQUIRED, _Machine
     roles: ClassVar = {"match": Phase.RECORD}
-    culprit = "match"
+    culprit = wants = "match"
     takes_scope, is_contract_key = False, True
 
     match: Selector
@@ -45,6 +45,9 @@ class Required(Predicate):
 
     def words(self, breach: Breach, culprit: Event, phrases: Phrases) -> Message:
         return ("missing required event: ", self.match.tool_phrase())
+
+    def plain_words(self, breach: Breach, culprit: Event, phrases: Phrases) -> Message:
+        return ("the run ends here, with no ", *phrases.of["match"])
 
     def needs(self) -> Selector:
         return self.match

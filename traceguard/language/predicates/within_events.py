@@ -85,6 +85,7 @@ class WithinEvents(Predicate):
     roles: ClassVar = {"start": Phase.RECORD, "end": Phase.JUDGE}
     bounds: ClassVar = {"window": 1}
     culprit = tested_by = expects = "start"
+    wants, passed_over = "end", "it answered an earlier event"
     takes_scope = is_obligation = True
 
     start: Selector
@@ -103,6 +104,15 @@ class WithinEvents(Predicate):
         if (distance := end.position - culprit.position) > self.window:
             return (*text, f"; the next, at line {end.line}, came {distance} events later")
         return (*text, f"; the one at line {end.line} answered an earlier start")
+
+    def plain_words(self, breach: Breach, culprit: Event, phrases: Phrases) -> Message:
+        when = f"in the {counted(self.window, 'event')} after this"
+        missing = (", there was no ", *phrases.of["end"], phrases.key)
+        return (when, *phrases.reset("and before", breach), *missing)
+
+    def reach(self, breach: Breach) -> tuple[float, float]:
+        first, last = Predicate.reach(self, breach)
+        return first, min(last, first + self.window - 1)
 
     def certain_at(self, breach: Breach) -> float:
         deadline = breach.evidence[0][1].position + self.window

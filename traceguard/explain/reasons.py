@@ -1,0 +1,82 @@
+"""A near miss in words: the one thing that is wrong with it."""
+
+from collections.abc import Iterator
+
+from traceguard.core.message import Message, Quoted, counted, render
+from traceguard.core.spelling import alike_tool
+from traceguard.core.values import MISSING, KeyPath
+from traceguard.explain.near import Candidate, Flaw, Search
+from traceguard.explain.rereading import Finding
+from traceguard.explain.rows import RowMaker
+from traceguard.explain.words import noun
+from traceguard.language.conditions.base import Answer, Condition, Test, Undecided, resolve
+from traceguard.language.phrases import key_phrase, path_phrase
+from traceguard.trace.events import Event
+
+
+def reason(miss: Candidate, finding: Finding, rows: RowMaker) -> str:
+    search, rule = finding.search, finding.rule
+    assert search
+    assert rule
+    if miss.failed:
+        return _failed_test(miss.event, *miss.failed, rows)
+    reset = search.reset
+    the_reset = reset and f"the {noun(reset.type)} at line {reset.line}"
+    match miss.flaw:
+        case Flaw.NAME:
+            return render(
+                ("the tool is ", *_misspelling(miss.event.name or "", search)), rows.redactor
+            )
+        case Flaw.KEY:
+            own = rule.key_paths(rule.predicate.culprit)
+            theirs = _key(miss.event, search.wanted.key_paths, rows)
+            ours = finding.culprit and _key(finding.culprit, own, rows)
+            values = theirs and f": {theirs}" + (f", not {ours}" if ours else "")
+            return f"it is for another {key_phrase(search.wanted.key_paths)}{values}"
+        case Flaw.EARLY:
+            return f"it was undone by {the_reset}, which resets the rule"
+        case Flaw.LATE if reset and search.last == reset.position and search.is_for_a_follow_up:
+            return f"it came too late: after {the_reset}, which resets the rule"
+        case Flaw.LATE:
+            distance = counted(miss.event.position - search.position, "event")
+            return f"it came too late: {distance} after line {finding.violation.line}"
+    return rule.predicate.passed_over if rule.predicate.wants else "its value could not be read"
+
+
+def lack_words(finding: Finding) -> Iterator[Message]:
+    """What else the search for a near miss has to say."""
+    search, (misses, before, alike) = finding.search, finding.nearest
+    if search is None:
+        return
+    if not misses:
+        yield (
+            f"nothing after it came near; the last one was at line {before.line}"
+            if before
+            else "nothing came near",
+        )
+    if alike and all(miss.flaw is not Flaw.NAME for miss in misses):
+        yield ("the run has a tool ", *_misspelling(alike, search))
+
+
+def _failed_test(event: Event, test: Test | Condition, answer: Answer, rows: RowMaker) -> str:
+    if isinstance(answer, Undecided):
+        return str(answer)
+    if not isinstance(test, Test):
+        return render(("it does not meet: ", *test.phrase()), rows.redactor)
+    if resolve(event, test.path) is MISSING:
+        return f"{path_phrase(test.path)} is missing"
+    words = render(test.in_words(False), rows.redactor)
+    if words.startswith("is not ") and (value := rows.value_at(event, test.path)):
+        words = f"is {value}, {words.removeprefix('is ')}"
+    return f"{path_phrase(test.path)} {words}"
+
+
+def _key(event: Event, paths: tuple[KeyPath, ...], rows: RowMaker) -> str:
+    values = [rows.value_at(event, path) for path in paths]
+    return " and ".join(value or "none" for value in values) if any(values) else ""
+
+
+def _misspelling(tool: str, search: Search) -> Message:
+    wanted = search.wanted.selector.tool_names() or ()
+    meant = Quoted(alike_tool(tool, wanted), ("name",))
+    return ("'", Quoted(tool, ("name",)), "', and the policy says '", meant, "'")

@@ -1,0 +1,110 @@
+"""One event as a row: what it was, and its values, with those that the rule reads first."""
+
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from traceguard.core.preview import preview
+from traceguard.core.redaction import printable
+from traceguard.core.values import MISSING, Json, KeyPath, path_text, text_of
+from traceguard.core.vocabulary import NESTED_FIELDS, OWN_FIELDS
+from traceguard.explain.document import Detail, Payloads, Row
+from traceguard.explain.masking import MaskedEvents, value_text
+from traceguard.explain.words import label
+from traceguard.language.conditions.base import resolve
+from traceguard.language.expressions.evaluator import is_no_value
+from traceguard.language.expressions.reads import EACH, in_the_event, readings
+from traceguard.language.phrases import path_phrase
+from traceguard.language.rules import Rule
+from traceguard.trace.events import Event, Unreadable
+
+IN_PASSING, IN_FOCUS = 70, 150
+"""How many characters a row's values may take. What someone said gets twice as many."""
+_LEAST_ROOM = 20
+_IN_THE_HEAD = ("type", "agent", "name", "call_id", "is_error")
+"""Fields that a row shows in another way."""
+_USUAL = {"outcome": "succeeded", "side_effect": False}
+_UNLABELLED = ("content", "message", "output")
+
+
+def paths_read(rule: Rule) -> list[KeyPath]:
+    """Of any event: by the rule's keys, its conditions, its tests and its facts."""
+    facts = rule.facts()
+    trees = [*(c.expression for _, c in rule.conditions()), *(fact.value for fact in facts)]
+    places = (in_the_event(reading.place) for tree in trees for reading in readings(tree))
+    selectors = [*(selector for _, selector in rule.selectors()), *(fact.match for fact in facts)]
+    paths = [
+        *(path for key in rule.per for path in key.paths),
+        *(path for fact in facts for path in fact.per),
+        *(tuple(takewhile(lambda key: key != EACH, path)) for path in places if path),
+        *(test.path for selector in selectors for test in selector.tests),
+    ]
+    return [path for path in dict.fromkeys(paths) if path[0] not in _IN_THE_HEAD]
+
+
+class RowMaker:
+    def __init__(self, detail: Detail, masked: MaskedEvents) -> None:
+        self._payloads, self.redactor, self._masked = detail.payloads, detail.redactor, masked
+        self._records: dict[Event, Json] = {}
+
+    def row(self, event: Event, first: Sequence[KeyPath] = (), room: int = IN_PASSING) -> Row:
+        name = printable(self.redactor.mask(event.name, ("name",))) if event.name else ""
+        row = Row(event.line, label(event.type), name, seq=event.seq)
+        if self._payloads is Payloads.NONE:
+            return row
+        if self._payloads is Payloads.WHOLE:
+            if event not in self._records:
+                self._records[event] = self.redactor.mask(event.record)
+            return row._replace(event=self._records[event])
+        agent = "" if event.get("agent") is MISSING else self._masked[event].get("agent")
+        values = self._values(event, first, room if event.name else 2 * room)
+        return row._replace(agent=printable(text_of(agent)), values=tuple(values))
+
+    def value_at(self, event: Event, path: KeyPath, room: int = IN_FOCUS) -> str | None:
+        """None if there is none, or none may be shown."""
+        if self._payloads is Payloads.NONE or is_no_value(real := resolve(event, path)):
+            return None
+        return value_text(real, resolve(self._masked[event], path), room)
+
+    def _values(self, event: Event, first: Sequence[KeyPath], room: int) -> Iterator[str]:
+        picked = [path for path in first if _needs_picking(event, path)]
+        left, text = room, ""
+        for path in picked:
+            if value := self.value_at(event, path, room):
+                text = f"{path_phrase(_short(path))}={value}"
+                left -= len(text)
+                yield text
+        others = [(path, value) for path, value in self._members(event) if path not in picked]
+        for number, (path, value) in enumerate(others, 1):
+            if left < _LEAST_ROOM:
+                yield from () if text.endswith("...") else ("...",)
+                return
+            # A file's content must leave room for its path.
+            text = preview(
+                value, left if number == len(others) else max(_LEAST_ROOM, left * 2 // 3)
+            )
+            if len(path) > 1 or path[0] not in _UNLABELLED:
+                text = f"{printable(path_text(_short(path)))}={text}"
+            left -= len(text)
+            yield text
+
+    def _members(self, event: Event) -> Iterator[tuple[KeyPath, Json]]:
+        fields = (name for name in OWN_FIELDS.get(event.type or "", ()) if name not in _IN_THE_HEAD)
+        for name in sorted(fields, key=lambda name: name in NESTED_FIELDS):
+            value = self._masked[event].get(name)
+            if isinstance(value, dict):
+                yield from (((name, key), member) for key, member in value.items())
+            elif type(value) is Unreadable:
+                continue
+            elif value is not MISSING and value != _USUAL.get(name, MISSING):
+                yield (name,), value
+
+
+def _needs_picking(event: Event, path: KeyPath) -> bool:
+    """A result's arguments are in its call's row, and an event's own fields come anyway."""
+    if path[0] == "arguments" and event.call:
+        return False
+    return len(path) > 1 or path[0] not in OWN_FIELDS.get(event.type or "", ())
+
+
+def _short(path: KeyPath) -> KeyPath:
+    return path[1:] if len(path) > 1 and path[0] in ("arguments", "output") else path
