@@ -1,10 +1,11 @@
 """What `compare` found, as text or JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
-from traceguard.core.redaction import printable
-from traceguard.core.values import Json, compact, text_of
+from traceguard.core.preview import preview
+from traceguard.core.redaction import LONGEST_SHOWN, printable, with_masked_keys
+from traceguard.core.values import MISSING, Json, compact, json_key, text_of
 from traceguard.report.json import dump
 from traceguard.report.text import as_text
 
@@ -14,14 +15,25 @@ class Step(NamedTuple):
     outcome: str
     side_effect: Json
     line: int
+    arguments: Json = MISSING
+    """MISSING unless they are compared."""
 
     @property
-    def meaning(self) -> tuple[Json, ...]:
-        return self[:3]
+    def meaning(self) -> Hashable:
+        arguments = self.arguments is not MISSING and json_key(self.arguments)
+        return self.name, self.outcome, self.side_effect, arguments
 
     def __str__(self) -> str:
         name, effect = printable(self.name or "(no name)"), text_of(self.side_effect)
-        return f"{name} outcome={printable(self.outcome)} side_effect={effect}"
+        text = f"{name} outcome={printable(self.outcome)} side_effect={effect}"
+        return text if self.arguments is MISSING else f"{text} arguments={_brief(self.arguments)}"
+
+    def as_json(self) -> dict[str, Json]:
+        return {key: value for key, value in self._asdict().items() if value is not MISSING}
+
+
+def _brief(masked: Json) -> str:
+    return preview(with_masked_keys(masked), LONGEST_SHOWN)
 
 
 class Aligned(NamedTuple):
@@ -36,6 +48,8 @@ class Divergence(NamedTuple):
     accepted: Step | None
     candidate: Step | None
     around: tuple[Aligned, ...]
+    differing: tuple[str, ...] = ()
+    """For calls to one tool, the arguments that differ: masking or shortening may hide which."""
 
 
 class ManifestChange(NamedTuple):
@@ -63,6 +77,8 @@ def _lines(comparison: Comparison) -> Iterator[str]:
     yield f"first normalized divergence at event {found.number}"
     for label, step in (("accepted", found.accepted), ("candidate", found.candidate)):
         yield f"{label}: {f'{step} (line {step.line})' if step else '<missing>'}"
+    if found.differing:
+        yield f"arguments that differ: {', '.join(found.differing)}"
     yield ""
     yield from (f"{sign} {number:>3} {step}" for sign, number, step in found.around)
 
@@ -71,8 +87,8 @@ def render_json(comparison: Comparison) -> str:
     found = comparison.divergence
     divergence = found and {
         "index": found.number,
-        "accepted": found.accepted and found.accepted._asdict(),
-        "candidate": found.candidate and found.candidate._asdict(),
+        "accepted": found.accepted and found.accepted.as_json(),
+        "candidate": found.candidate and found.candidate.as_json(),
     }
     manifest = [change._asdict() for change in comparison.manifest]
     return dump({"equal": found is None, "manifest": manifest, "divergence": divergence})

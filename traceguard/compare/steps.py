@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from functools import partial
 from itertools import zip_longest
 from typing import NamedTuple
 
 from traceguard.compare.report import Aligned, Comparison, Divergence, ManifestChange, Step
 from traceguard.core.message import render
-from traceguard.core.redaction import DEFAULT_REDACTOR, mask_text
-from traceguard.core.values import MISSING, Json, describe_kind, json_key
+from traceguard.core.redaction import Redactor, mask_text, shown
+from traceguard.core.values import MISSING, Json, compact, describe_kind, json_key
 from traceguard.core.vocabulary import STEP_FIELDS
+from traceguard.language.conditions.base import NOT_RECORDED
+from traceguard.language.equality import shows_a_mark
 from traceguard.trace.events import Event, Unreadable
 from traceguard.trace.runs import Run, UnusableTraceError
 from traceguard.trace.schema import field_faults
@@ -25,7 +28,7 @@ class ReducedRun(NamedTuple):
     notes: list[str]
 
 
-def reduce_run(run: Run) -> ReducedRun:
+def reduce_run(run: Run, with_arguments: bool) -> ReducedRun:
     """Raises UnusableTraceError on any damage, since comparing half a trace would mislead."""
     stream = EventStream(run)
     steps: dict[int, Step] = {}
@@ -34,13 +37,25 @@ def reduce_run(run: Run) -> ReducedRun:
             for fault in field_faults(event.record, STEP_FIELDS):
                 raise UnusableTraceError(f"line {event.line}: {render(fault)}")
         if event.type == "tool_call":
-            steps[event.position] = Step(_field(event, "name"), "unanswered", None, event.line)
+            arguments = _arguments(event) if with_arguments else MISSING
+            step = Step(_field(event, "name"), "unanswered", None, event.line, arguments)
+            steps[event.position] = step
         elif event.call:
             outcome, side_effect = _field(event, "outcome"), _field(event, "side_effect", bool)
             called = steps[event.call.position]
             steps[event.call.position] = called._replace(outcome=outcome, side_effect=side_effect)
     stream.require_whole()
     return ReducedRun(list(steps.values()), stream.manifest(), stream.notes())
+
+
+def _arguments(call: Event) -> Json:
+    """Two calls whose arguments are both lost must not pass for equal."""
+    value = call.get("arguments")
+    if type(value) is Unreadable:
+        raise UnusableTraceError(f"line {call.line}: arguments {value.problem}")
+    if shows_a_mark(compact(value := {} if value is MISSING else value)):
+        raise UnusableTraceError(f"line {call.line}: an argument {NOT_RECORDED}")
+    return value
 
 
 def _field(event: Event, name: str, kind: type = str) -> Json:
@@ -52,22 +67,37 @@ def _field(event: Event, name: str, kind: type = str) -> Json:
     return value if isinstance(value, kind) else f"<{describe_kind(value)}>"  # it may be payload
 
 
-def compare(accepted: ReducedRun, candidate: ReducedRun) -> Comparison:
-    changes = tuple(_manifest_changes(accepted.manifest, candidate.manifest))
+def compare(accepted: ReducedRun, candidate: ReducedRun, redactor: Redactor) -> Comparison:
+    changes = tuple(_manifest_changes(accepted.manifest, candidate.manifest, redactor))
+    masked = partial(_masked, redactor)
     for index, (old, new) in enumerate(zip_longest(accepted.steps, candidate.steps)):
         if not (old and new and old.meaning == new.meaning):
-            rows = tuple(_align(accepted.steps, candidate.steps, index))
-            return Comparison(
-                changes, Divergence(index, old and _masked(old), new and _masked(new), rows)
-            )
+            aligned = _align(accepted.steps, candidate.steps, index)
+            rows = tuple(row._replace(step=masked(row.step)) for row in aligned)
+            differing = tuple(_differing_arguments(old, new)) if old and new else ()
+            found = Divergence(index, old and masked(old), new and masked(new), rows, differing)
+            return Comparison(changes, found)
     return Comparison(changes, None)
 
 
-def _manifest_changes(old: dict[str, Json], new: dict[str, Json]) -> Iterator[ManifestChange]:
+def _differing_arguments(old: Step, new: Step) -> Iterator[str]:
+    ours, theirs = old.arguments, new.arguments
+    if old.name == new.name and isinstance(ours, dict) and isinstance(theirs, dict):
+        for key in ours | theirs:
+            if key not in ours or key not in theirs or json_key(ours[key]) != json_key(theirs[key]):
+                yield shown(key)
+
+
+def _manifest_changes(
+    old: dict[str, Json], new: dict[str, Json], redactor: Redactor
+) -> Iterator[ManifestChange]:
     for key in sorted(old.keys() | new.keys()):
         values = old.get(key), new.get(key)
         if json_key(values[0]) != json_key(values[1]):
-            masked = (None if v is None else DEFAULT_REDACTOR.mask(v, (key,)) for v in values)
+            masked = (
+                None if v is None else redactor.mask(v, ("metadata", "manifest", key))
+                for v in values
+            )
             yield ManifestChange(mask_text(key), *masked)
 
 
@@ -84,8 +114,14 @@ def _align(old: list[Step], new: list[Step], index: int) -> Iterator[Aligned]:
 
 
 def _rows(sign: str, steps: list[Step], numbers: range) -> Iterator[Aligned]:
-    return (Aligned(sign, number, _masked(steps[number])) for number in numbers)
+    return (Aligned(sign, number, steps[number]) for number in numbers)
 
 
-def _masked(step: Step) -> Step:
-    return Step(step.name and mask_text(step.name), mask_text(step.outcome), *step[2:])
+def _masked(redactor: Redactor, step: Step) -> Step:
+    masked = step._replace(
+        name=step.name and redactor.mask(step.name, ("name",)),
+        outcome=redactor.mask(step.outcome, ("outcome",)),
+    )
+    if step.arguments is MISSING:
+        return masked
+    return masked._replace(arguments=redactor.mask(step.arguments, ("arguments",)))
