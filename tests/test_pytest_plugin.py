@@ -65,7 +65,7 @@ def test_assert_trace_fails_with_the_command_lines_own_lines(write, cli):
     for given in (policy, str(policy), compile_policy(policy), {"allowed": []}):
         with pytest.raises(AssertionError) as caught:
             assert_trace(trace, given)
-        assert f"{caught.value}\n" == cli("policy", "--strict", trace, policy).out
+        assert str(caught.value).startswith(cli("policy", "--strict", trace, policy).out + "\n")
 
 
 def test_assert_trace_passes_an_advisory_violation():

@@ -129,17 +129,21 @@ def runs_in(argument: str, read_as: ReadAs) -> Iterator[Run]:
         yield Run(_failing(error))
 
 
-def rereadable_runs_in(argument: str, read_as: ReadAs) -> Iterator[tuple[Run, Iterable[Row]]]:
-    """Each run, with its rows a second time. A file is opened again only if those are read."""
-    path = file_of(argument)
-    is_file = path != files.STANDARD_INPUT and os.path.isfile(path) and not path.startswith("/dev/")
+def rereadable_runs_in(
+    argument: str, read_as: ReadAs, wanted: bool
+) -> Iterator[tuple[Run, Iterable[Row]]]:
+    """Each run, with its rows a second time if `wanted`. A file is opened again only on demand."""
+    keeps = wanted and not _can_be_opened_again(file_of(argument))
     later = runs_in(argument, read_as)
     for run in runs_in(argument, read_as):
-        yield (run, _rows_of(later, run.number)) if is_file else with_rows_kept(run)
+        yield _with_rows_kept(run) if keeps else (run, _rows_of(later, run.number))
 
 
-def with_rows_kept(run: Run) -> tuple[Run, Iterable[Row]]:
-    """For what cannot be opened again."""
+def _can_be_opened_again(path: str) -> bool:
+    return path != files.STANDARD_INPUT and os.path.isfile(path) and not path.startswith("/dev/")
+
+
+def _with_rows_kept(run: Run) -> tuple[Run, Iterable[Row]]:
     first, second = itertools.tee(run.rows)
     return run._replace(rows=first), second
 
@@ -179,6 +183,16 @@ def open_trace(trace: Trace) -> Iterator[Run]:
             yield _trace(stream, os.fspath(trace), "read it with read_log, as '{}'")
     else:
         yield Run(rows_of(trace))
+
+
+@contextlib.contextmanager
+def open_rereadable(trace: Trace) -> Iterator[tuple[Run, Iterable[Row]]]:
+    """The same, with the run's rows a second time."""
+    with open_trace(trace) as run:
+        if isinstance(trace, (str, os.PathLike)) and _can_be_opened_again(os.fspath(trace)):
+            yield run, _rows_of(runs_in(os.fspath(trace), ReadAs()), None)
+        else:
+            yield _with_rows_kept(run)
 
 
 def safe_to_show(error: OSError) -> OSError:

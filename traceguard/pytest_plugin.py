@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
+    from traceguard.explain.document import Explanation
     from traceguard.inputs import Trace
     from traceguard.library import Policy, PolicySource
 
@@ -55,7 +56,9 @@ def assert_trace(
 
 def _judge(trace: object, policy: "Policy | PolicySource | None", format: str | None) -> None:
     __tracebackhide__ = True
+    from traceguard.explain.text import blocks
     from traceguard.library import Policy, compile_policy, read_log
+    from traceguard.trace.runs import run_label
 
     if policy is not None and not isinstance(policy, Policy):
         policy = compile_policy(Path(policy) if isinstance(policy, str) else policy)
@@ -63,31 +66,40 @@ def _judge(trace: object, policy: "Policy | PolicySource | None", format: str | 
         runs: list[Any] = [trace] if format is None else read_log(trace, format)
     except ValueError as error:
         raise _TraceFailure(f"the log cannot be read: {error}") from None
-    lines = [
-        f"run {number}: {line}" if len(runs) > 1 else line
-        for number, run in enumerate(runs, 1)
-        for line in _failures(run, policy)
-    ]
+    path = (
+        os.fspath(trace) if isinstance(trace, (str, os.PathLike)) and os.path.isfile(trace) else ""
+    )
+    lines: list[str] = []
+    detail: list[str] = []
+    for number, run in enumerate(runs, 1):
+        failures, explanations = _failures(run, policy)
+        is_one = len(runs) == 1
+        lines += [line if is_one else f"run {number}: {line}" for line in failures]
+        detail += blocks(run_label(path, None if is_one else number), explanations)
     if lines:
-        raise _TraceFailure("\n".join(lines))
+        raise _TraceFailure("\n".join([*lines, "", *detail]).rstrip())
 
 
-def _failures(trace: "Trace", policy: "Policy | None") -> list[str]:
+def _failures(trace: "Trace", policy: "Policy | None") -> tuple[list[str], "list[Explanation]"]:
+    """A line for each, and their explanations. Those have no values: test logs are kept."""
     __tracebackhide__ = True
     from traceguard.engine.evaluation import Evaluation
-    from traceguard.inputs import open_trace
-    from traceguard.library import check_trace
+    from traceguard.engine.index import Index
+    from traceguard.explain.build import explain
+    from traceguard.explain.document import Detail, Payloads
+    from traceguard.inputs import open_rereadable
+    from traceguard.language.rules import Program
     from traceguard.trace.stream import EventStream
 
-    if policy is None:
-        return list(map(str, check_trace(trace)))
-    with open_trace(trace) as run:
+    with open_rereadable(trace) as (run, rows_again):
         stream = EventStream(run, strict=True)
-        evaluation = Evaluation(policy._index).run(stream)
-    violations = stream.violations(evaluation.violations())
-    if any(not violation.advisory for violation in violations):
-        return list(map(str, violations))
-    return [reason] if (reason := stream.why_unusable()) else []
+        evaluation = Evaluation(policy._index if policy else Index(Program(()))).run(stream)
+        violations = stream.violations(evaluation.violations())
+        if any(not violation.advisory for violation in violations):
+            explanations = explain(evaluation, violations, rows_again, Detail(Payloads.NONE))
+            return list(map(str, violations)), explanations
+    reason = policy and stream.why_unusable()
+    return [reason] if reason else [], []
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

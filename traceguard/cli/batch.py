@@ -2,7 +2,7 @@
 
 import argparse
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from importlib import import_module
 from itertools import chain
@@ -19,13 +19,17 @@ from traceguard.report.document import TraceReport, masked_entry
 from traceguard.trace.files import failure_reason, has_suffix, is_within
 from traceguard.trace.runs import Run
 
-Judge = Callable[[Run], tuple[list[Violation], list[str]]]
-"""Gives a run's violations, and notes for stderr."""
+Judge = Callable[[Run], TraceReport]
+"""Its report lacks only the run's path and number."""
 
 
-def add_report_arguments(parser: Parser) -> None:
+def report_of(violations: Iterable[Violation], notes: Iterable[str]) -> TraceReport:
+    return TraceReport("", tuple(map(masked_entry, violations)), notes=tuple(notes))
+
+
+def add_report_arguments(parser: Parser, *more_formats: str) -> None:
     parser.add_log_options()
-    parser.add_format(("text", "json", "junit", "sarif", "github"))
+    parser.add_format(("text", "json", "junit", "sarif", "github", *more_formats))
     parser.add_output()
     parser.add_jobs()
     parser.add_argument(
@@ -33,7 +37,13 @@ def add_report_arguments(parser: Parser) -> None:
     )
 
 
-def judge_traces(judge: Judge, arguments: Sequence[str], options: argparse.Namespace) -> int:
+def judge_traces(
+    judge: Judge,
+    arguments: Sequence[str],
+    options: argparse.Namespace,
+    render: Callable[[list[TraceReport]], str] | None = None,
+) -> int:
+    """`render` is for a format that only this command has."""
     how = read_as(options)
     paths, reports = files_in(arguments, how, options.output)
     output.protect_inputs(options.output, map(file_of, paths))
@@ -42,7 +52,11 @@ def judge_traces(judge: Judge, arguments: Sequence[str], options: argparse.Names
     for report in reports:
         note_on(report.label, [report.error] if report.error else report.notes)
     many = options.with_filename or names_many(arguments)
-    output.emit(_render(reports, options, many), options.output)
+    output.emit(render(reports) if render else _render(reports, options, many), options.output)
+    return exit_code(reports)
+
+
+def exit_code(reports: Sequence[TraceReport]) -> int:
     if any(report.error for report in reports):
         return output.ERROR
     return output.FOUND if any(report.failed for report in reports) else output.CLEAN
@@ -79,10 +93,9 @@ def _judge_file(judge: Judge, how: ReadAs, path: str) -> list[TraceReport]:
 
 def _judge_run(judge: Judge, path: str, run: Run) -> TraceReport:
     try:
-        violations, notes = judge(run)
+        return judge(run)._replace(path=path, run=run.number)
     except UNREADABLE as error:
         return TraceReport(path, error=failure_reason(error), run=run.number)
-    return TraceReport(path, tuple(map(masked_entry, violations)), None, tuple(notes), run.number)
 
 
 def _render(reports: list[TraceReport], options: argparse.Namespace, many: bool) -> str:

@@ -3,8 +3,8 @@
 import argparse
 
 from traceguard.cli.arguments import TRACE_HELP, Parser
-from traceguard.cli.batch import add_report_arguments, judge_traces
-from traceguard.core.violation import Violation
+from traceguard.cli.batch import add_report_arguments, judge_traces, report_of
+from traceguard.report.document import TraceReport
 from traceguard.trace.runs import Run
 from traceguard.trace.stream import EventStream
 
@@ -20,6 +20,6 @@ def run(options: argparse.Namespace) -> int:
     return judge_traces(_judge, options.traces, options)
 
 
-def _judge(run: Run) -> tuple[list[Violation], list[str]]:
+def _judge(run: Run) -> TraceReport:
     stream = EventStream(run, strict=True).drain()
-    return stream.violations(), stream.gap_notes()
+    return report_of(stream.violations(), stream.gap_notes())

@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from traceguard.cli import output
 from traceguard.cli.arguments import TRACE_HELP, Parser, read_as
-from traceguard.cli.batch import files_in, names_many
+from traceguard.cli.batch import exit_code, files_in, names_many
 from traceguard.cli.inputs import note_on
 from traceguard.cli.policy import load_index
-from traceguard.core.message import counted
 from traceguard.core.redaction import mask_path
 from traceguard.core.values import Json
 from traceguard.engine.evaluation import evaluated
@@ -18,10 +17,11 @@ from traceguard.engine.index import Index
 from traceguard.explain.build import explain
 from traceguard.explain.document import Detail, Explanation, Payloads
 from traceguard.explain.text import blocks
-from traceguard.inputs import UNREADABLE, file_of, rereadable_runs_in, runs_in
+from traceguard.inputs import UNREADABLE, file_of, rereadable_runs_in
 from traceguard.report import text
 from traceguard.report.document import TraceReport, events_in_full, masked_entry
 from traceguard.report.json import dump
+from traceguard.report.summary import closing_line
 from traceguard.trace.files import failure_reason
 from traceguard.trace.lines import Row
 from traceguard.trace.runs import Run
@@ -60,8 +60,7 @@ def run(options: argparse.Namespace) -> int:
     reports, many = [each.report for each in runs], names_many(options.traces)
     for report in reports:
         note_on(report.label, [report.error] if report.error else report.notes)
-    is_unreadable = any(report.error for report in reports)
-    if is_unreadable and not many:
+    if (status := exit_code(reports)) == output.ERROR and not many:
         return output.ERROR
     objects = (
         [member for each in runs for member in _objects(each, many)] if explainer.gives_json else []
@@ -75,9 +74,7 @@ def run(options: argparse.Namespace) -> int:
         output.write_stdout(text.as_text(_detail_lines(runs, output.use_colour())))
     else:
         output.write_stdout(text.render(reports, many, output.use_colour(), slices=True))
-    if is_unreadable:
-        return output.ERROR
-    return output.FOUND if any(report.failed for report in reports) else output.CLEAN
+    return status
 
 
 class _Explainer:
@@ -92,12 +89,8 @@ class _Explainer:
         self._adds_to_json = self.gives_json and is_asked
 
     def runs_in(self, argument: str) -> Iterator[_Explained]:
-        runs: Iterable[tuple[Run, Iterable[Row]]]
-        if self.shows_detail or self._adds_to_json:
-            runs = rereadable_runs_in(argument, self._read_as)
-        else:
-            runs = ((each, ()) for each in runs_in(argument, self._read_as))
-        for each, rows in runs:
+        rereads = self.shows_detail or self._adds_to_json
+        for each, rows in rereadable_runs_in(argument, self._read_as, wanted=rereads):
             report = TraceReport(mask_path(file_of(argument)), run=each.number)
             try:
                 yield self._explained(report, each, rows)
@@ -131,8 +124,6 @@ def _objects(explained: _Explained, name_path: bool) -> Iterator[dict[str, Json]
 
 def _detail_lines(runs: list[_Explained], colour: bool) -> list[str]:
     lines = [line for r in runs for line in blocks(r.report.label, r.explanations, colour)]
-    counts = [len(each.report.entries) for each in runs if each.report.entries]
-    if sum(counts) < 2:
+    if len(runs) == 1 and len(runs[0].explanations) < 2:
         return lines[:-1]
-    place = f" in {len(counts)} of {len(runs)} runs" if len(runs) > 1 else ""
-    return [*lines, counted(sum(counts), "violation") + place]
+    return [*lines, closing_line([each.report for each in runs])] if lines else []

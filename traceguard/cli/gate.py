@@ -11,7 +11,8 @@ from traceguard.cli.inputs import jobs_for, refuse_trace
 from traceguard.cli.workers import map_files
 from traceguard.compiler.program import compile_file
 from traceguard.engine.index import Index
-from traceguard.gate.attempts import Job, judge_file
+from traceguard.explain.document import Detail, Payloads
+from traceguard.gate.attempts import Job, Judging, judge_file
 from traceguard.gate.cases import Tried, group_by_case, judge_gate
 from traceguard.gate.globs import passed_over
 from traceguard.gate.reports import text
@@ -32,6 +33,11 @@ def add_arguments(parser: Parser) -> None:
     parser.add_format(("text", "json", "junit", "markdown", "html"))
     parser.add_output()
     parser.add_jobs()
+    parser.add_argument(
+        "--detail", action="store_true", help="explain each violation, with its masked values"
+    )
+    parser.add_context()
+    parser.add_redact_path()
     parser.add_argument("--advisory", action="store_true", help="report the same, but exit 0")
     parser.add_argument(
         "--max-invalid-rate", type=_rate, metavar="R", help="share of attempts that may be invalid"
@@ -47,7 +53,7 @@ def run(options: argparse.Namespace) -> int:
     traces = [trace for case in suite.cases for trace in case.traces]
     output.protect_inputs(options.output, [*options.files, *policies, *map(file_of, traces)])
     programs = {path: compile_file(path) for path in policies}
-    cases = _attempt(suite, programs, jobs_for(traces, options.jobs))
+    cases = _attempt(suite, programs, _detail(options), jobs_for(traces, options.jobs))
     if options.policy is not None:
         cases = group_by_case(cases[0][1], options.policy)
         for folder in filter(os.path.isdir, dict.fromkeys(options.files)):
@@ -74,10 +80,26 @@ def _suite(options: argparse.Namespace) -> Suite:
     return load_suite(options.files[0], flags)
 
 
-def _attempt(suite: Suite, programs: dict[str, Program], processes: int) -> list[Tried]:
+def _detail(options: argparse.Namespace) -> Detail | None:
+    if options.detail:
+        payloads = Payloads.WHOLE if options.format == "json" else Payloads.BRIEF
+    elif options.format == "html":
+        payloads = Payloads.NONE
+    elif options.redact_path or options.context is not None:
+        problem = "--context and --redact-path need --detail or --format html"
+        raise UsageError(problem, "traceguard gate")
+    else:
+        return None
+    return Detail.asked_for(payloads, options.redact_path, options.context)
+
+
+def _attempt(
+    suite: Suite, programs: dict[str, Program], detail: Detail | None, processes: int
+) -> list[Tried]:
     indexes = {path: Index(program) for path, program in programs.items()}
     jobs = list(dict.fromkeys(job for case in suite.cases for job in _jobs(case)))
-    attempts = map_files(partial(judge_file, indexes, suite.require_manifest), jobs, processes)
+    judge = partial(judge_file, Judging(indexes, suite.require_manifest, detail))
+    attempts = map_files(judge, jobs, processes)
     by_job = dict(zip(jobs, attempts, strict=True))
     return [(case, [each for job in _jobs(case) for each in by_job[job]]) for case in suite.cases]
 

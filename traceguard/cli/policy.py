@@ -6,13 +6,16 @@ from functools import partial
 from attrs import evolve
 
 from traceguard.cli.arguments import TRACE_HELP, Parser, UsageError
-from traceguard.cli.batch import add_report_arguments, judge_traces
+from traceguard.cli.batch import add_report_arguments, judge_traces, report_of
 from traceguard.cli.inputs import refuse_trace
 from traceguard.cli.output import protect_inputs
 from traceguard.compiler.program import compile_file
-from traceguard.core.violation import Violation
-from traceguard.engine.evaluation import evaluate
+from traceguard.engine.evaluation import evaluated
 from traceguard.engine.index import Index
+from traceguard.report import summary
+from traceguard.report.document import TraceReport
+from traceguard.report.totals import coverage_of
+from traceguard.trace.events import text_or_none
 from traceguard.trace.runs import Run
 from traceguard.trace.stream import EventStream
 
@@ -25,7 +28,7 @@ def add_arguments(parser: Parser) -> None:
     )
     parser.add_argument("files", nargs="+", metavar="TRACE", help=TRACE_HELP)
     parser.add_argument("--policy", metavar="POLICY", help="the policy, if it is not given last")
-    add_report_arguments(parser)
+    add_report_arguments(parser, "summary")
     parser.add_rule_modes()
 
 
@@ -34,9 +37,9 @@ def run(options: argparse.Namespace) -> int:
     if not traces:
         raise UsageError("both a trace and a policy are needed", "traceguard policy")
     protect_inputs(options.output, [policy])
-    return judge_traces(
-        partial(_judge, load_index(policy, options), options.strict), traces, options
-    )
+    index, is_summary = load_index(policy, options), options.format == "summary"
+    render = partial(summary.render, rules=index.program.rules) if is_summary else None
+    return judge_traces(partial(_judge, index, options.strict, is_summary), traces, options, render)
 
 
 def load_index(path: str, options: argparse.Namespace) -> Index:
@@ -47,6 +50,11 @@ def load_index(path: str, options: argparse.Namespace) -> Index:
     return Index(program)
 
 
-def _judge(index: Index, strict: bool, run: Run) -> tuple[list[Violation], list[str]]:
+def _judge(index: Index, strict: bool, is_summary: bool, run: Run) -> TraceReport:
     stream = EventStream(run, strict)
-    return evaluate(index, stream), stream.notes()
+    evaluation = evaluated(index, stream)
+    report = report_of(stream.violations(evaluation.violations()), stream.notes())
+    if not is_summary:
+        return report
+    case_id = text_or_none((stream.metadata or {}).get("case_id"))
+    return report._replace(coverage=coverage_of(evaluation), case_id=case_id)

@@ -15,6 +15,7 @@ _REPORTS = (
     rb"\A(\[\]\n)?\Z",
     rb'\A\[\n  \{\n    "path": .*\n    "(code|line)": ',
     rb"\A(?![{\[])(.*: )?[EW]_[A-Z_]+ |\A::(error|warning) file=",
+    rb"\Arule +violations  runs  ",
     rb'\A<\?xml .*\n<testsuite name="traceguard"',
     rb'\A\{\n  "\$schema": .*sarif',
     rb'\A\{\n  "ok": \w+,\n  "version": ',

@@ -65,6 +65,8 @@ class Finding:
         return [(event.role, event._position) for event in others]
 
     def cause(self) -> Hashable:
+        if self.violation.code == Code.SEQ_MONOTONIC:  # one lost event puts every later seq off
+            return self.group
         if self.breach is None:
             return self.group, self.violation.message
         if self.breach.undecided:

@@ -1,21 +1,25 @@
 """Judging one attempt, with broken evidence kept apart from bad behaviour."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from traceguard.core.message import render
-from traceguard.core.redaction import mask_path, shown, shown_path
+from traceguard.core.redaction import DEFAULT_REDACTOR, mask_path, shown, shown_path
 from traceguard.core.values import json_key
 from traceguard.core.vocabulary import INTEGER, NAME, OBJECT, Field
 from traceguard.engine.evaluation import Evaluation
 from traceguard.engine.index import Index
+from traceguard.explain.build import explain
+from traceguard.explain.document import Detail
 from traceguard.gate.reports.document import AttemptReport, Verdict
-from traceguard.inputs import UNREADABLE, ReadAs, file_of, runs_in
+from traceguard.inputs import UNREADABLE, ReadAs, file_of, rereadable_runs_in
 from traceguard.language.predicates.monitor import Breach
 from traceguard.language.rules import Rule
-from traceguard.report.document import masked_entry
+from traceguard.report.document import Coverage, masked_entry
+from traceguard.report.totals import coverage_of
 from traceguard.trace.files import failure_reason
+from traceguard.trace.lines import Row
 from traceguard.trace.runs import Run, run_label
 from traceguard.trace.schema import field_faults, fits
 from traceguard.trace.stream import EventStream
@@ -37,17 +41,28 @@ class Attempt(NamedTuple):
     number: int | None = None
     manifest: Mapping[str, Hashable] = {}
     broken_rules: frozenset[str] = frozenset()
-    triggered_rules: frozenset[str] = frozenset()
+    coverage: Coverage = Coverage()
     notes: tuple[str, ...] = ()
 
 
-def judge_file(policies: Mapping[str, Index], required: Sequence[str], job: Job) -> list[Attempt]:
-    """Each run in a file is an attempt. `required` are the manifest's keys."""
-    index, path = policies[job.policy], file_of(job.trace)
-    return [_judge_run(index, required, path, run) for run in runs_in(job.trace, job.read_as)]
+class Judging(NamedTuple):
+    """What all attempts share."""
+
+    policies: Mapping[str, Index]
+    required: Sequence[str]
+    """The manifest's keys."""
+    detail: Detail | None
+    """None if the report has no explanations."""
 
 
-def _judge_run(index: Index, required: Sequence[str], path: str, run: Run) -> Attempt:
+def judge_file(judging: Judging, job: Job) -> list[Attempt]:
+    """Each run in a file is an attempt."""
+    runs = rereadable_runs_in(job.trace, job.read_as, wanted=judging.detail is not None)
+    return [_judge_run(judging, job, run, rows) for run, rows in runs]
+
+
+def _judge_run(judging: Judging, job: Job, run: Run, rows_again: Iterable[Row]) -> Attempt:
+    index, path, detail = judging.policies[job.policy], file_of(job.trace), judging.detail
     label = run_label(mask_path(path), run.number)
     stream = EventStream(run, strict=True, tolerant=True)
     evaluation, problems = Evaluation(index, payloads=False), []
@@ -61,29 +76,37 @@ def _judge_run(index: Index, required: Sequence[str], path: str, run: Run) -> At
             )
     damage = min(stream.first_damage(), evaluation.position + 1 if problems else math.inf)
     metadata, manifest = stream.metadata or {}, stream.manifest()
-    lacking = [f"the manifest lacks '{shown(key)}'" for key in required if key not in manifest]
+    lacking = [
+        f"the manifest lacks '{shown(key)}'" for key in judging.required if key not in manifest
+    ]
     problems += filter(None, [stream.why_unusable(), *lacking])
     violations = stream.violations(evaluation.violations())
     blocking = [violation for violation in violations if not violation.advisory]
-    entries = tuple(map(masked_entry, violations))
+    redactor = detail.redactor if detail else DEFAULT_REDACTOR
+    entries = tuple(masked_entry(violation, redactor) for violation in violations)
     broken = [(index.program.rules[number], breach) for number, breach in evaluation.finish()]
     if any(_stands(rule, breach, damage, bool(lacking)) for rule, breach in broken):
         verdict = Verdict.FAILED
     else:
         verdict = Verdict.INVALID if blocking or problems else Verdict.PASSED
+    explanations, notes = [], [f"{shown_path(label)}: {note}" for note in stream.gap_notes()]
+    try:
+        explanations = explain(evaluation, violations, rows_again, detail) if detail else []
+    except UNREADABLE as error:
+        notes.append(f"{shown_path(label)}: not explained: {failure_reason(error)}")
     usable = {k: v for k, v in metadata.items() if k in _METADATA and fits(_METADATA[k], v)}
     return Attempt(
         path,
         run.number,
-        AttemptReport(label, verdict, entries, tuple(problems)),
+        AttemptReport(label, verdict, entries, tuple(problems), tuple(explanations)),
         case_id=usable.get("case_id"),
         number=usable.get("attempt"),
         manifest={key: json_key(value) for key, value in manifest.items()},
         broken_rules=frozenset(violation.rule for violation in blocking if violation.rule),
-        triggered_rules=frozenset(evaluation.tested_rules()),
+        coverage=coverage_of(evaluation),
         notes=(
             *(f"ignored in metadata: {render(f)}" for f in field_faults(metadata, _METADATA)),
-            *(f"{shown_path(label)}: {note}" for note in stream.gap_notes()),
+            *notes,
         ),
     )
 

@@ -14,6 +14,7 @@ from traceguard.gate.suite import Case
 from traceguard.inputs import UNREADABLE
 from traceguard.language.rules import Program
 from traceguard.language.wire import digest
+from traceguard.report.totals import Tally, rule_totals
 from traceguard.trace.files import STANDARD_INPUT, open_binary
 from traceguard.trace.runs import run_label
 
@@ -40,22 +41,23 @@ def judge_gate(
     cases: Sequence[Tried], programs: Mapping[str, Program], max_invalid_rate: float
 ) -> GateReport:
     digests = {path: digest(program) for path, program in programs.items()}
-    descriptions = {path: _descriptions(program) for path, program in programs.items()}
-    reports = tuple(
-        _judge_case(case, attempts, digests[case.policy], descriptions[case.policy])
-        for case, attempts in cases
-    )
-    return GateReport(reports, _untriggered(cases, programs), max_invalid_rate)
+    reports = tuple(_judge_case(case, attempts, digests[case.policy]) for case, attempts in cases)
+    tallies = [
+        Tally(number, attempt.report.entries, attempt.coverage, _remark(report, attempt))
+        for number, (report, (_, attempts)) in enumerate(zip(reports, cases, strict=True))
+        for attempt in attempts
+    ]
+    totals = rule_totals((rule for each in programs.values() for rule in each.rules), tallies)
+    return GateReport(reports, totals, _untriggered(cases, programs), max_invalid_rate)
 
 
-def _descriptions(program: Program) -> dict[str, str]:
-    described = (rule for rule in program.rules if rule.description)
-    return {mask_rule_id(rule.id): rule.description_text() for rule in described}
+def _remark(case: CaseReport, attempt: Attempt) -> str:
+    if attempt.report.verdict is Verdict.INVALID:
+        return "from invalid evidence"
+    return "expected" if case.is_as_expected else ""
 
 
-def _judge_case(
-    case: Case, attempts: Sequence[Attempt], policy_digest: str, descriptions: dict[str, str]
-) -> CaseReport:
+def _judge_case(case: Case, attempts: Sequence[Attempt], policy_digest: str) -> CaseReport:
     attempts = sorted(attempts, key=lambda a: (a.number is None, a.number or 0, a.path, a.run or 0))
     reports = tuple(attempt.report for attempt in attempts)
     verdicts = [report.verdict for report in reports]
@@ -80,7 +82,6 @@ def _judge_case(
         policy_digest,
         reports,
         tuple(notes),
-        descriptions,
         incomplete,
     )
 
@@ -150,7 +151,7 @@ def _untriggered(cases: Sequence[Tried], programs: Mapping[str, Program]) -> tup
     """A rule that several policies share is tested if any of them tests it."""
     ids: dict[str, set[str]] = defaultdict(set)
     for case, attempts in cases:
-        ids[case.policy].update(*(attempt.triggered_rules for attempt in attempts))
+        ids[case.policy].update(*(attempt.coverage.tested for attempt in attempts))
     rules = [(path, rule) for path, program in programs.items() for rule in program.rules]
     tested = {rule for path, rule in rules if rule.id in ids[path]}
     untested = {rule.id for _, rule in rules if rule.predicate.tested_by and rule not in tested}

@@ -69,6 +69,14 @@ class MaskedViolation(NamedTuple):
         }
 
 
+class Coverage(NamedTuple):
+    """What a run put to the test. It is unmasked, and only ever counted and compared."""
+
+    tested: frozenset[str] = frozenset()
+    """The ids of rules."""
+    tools: frozenset[str] = frozenset()
+
+
 class TraceReport(NamedTuple):
     path: str
     entries: tuple[MaskedViolation, ...] = ()
@@ -77,6 +85,9 @@ class TraceReport(NamedTuple):
     notes: tuple[str, ...] = ()
     run: int | None = None
     """Its number, if the file holds several."""
+    coverage: Coverage = Coverage()
+    case_id: str | None = None
+    """Unmasked. It only tells cases apart."""
 
     @property
     def label(self) -> str:

@@ -1,6 +1,7 @@
 """The masked document behind every gate report."""
 
 from collections import Counter
+from collections.abc import Set
 from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
@@ -9,7 +10,10 @@ from attrs import frozen
 
 from traceguard.core.message import counted
 from traceguard.core.redaction import printable, shown_path
+from traceguard.explain.document import Explanation
+from traceguard.explain.text import blocks
 from traceguard.report.document import MaskedViolation
+from traceguard.report.totals import RuleTotal
 
 
 class Verdict(StrEnum):
@@ -32,12 +36,25 @@ class AttemptReport(NamedTuple):
     entries: tuple[MaskedViolation, ...]
     problems: tuple[str, ...]
     """What is wrong with it as evidence, beyond its violations. Safe to print."""
+    explanations: tuple[Explanation, ...] = ()
+    """Only for the HTML report, or with --detail."""
 
     def heading(self, number: int) -> str:
         return f"attempt {number} {self.verdict}: {shown_path(self.path)}"
 
     def detail_lines(self) -> list[str]:
+        if self.explanations:
+            return [*self.problems, *blocks("", self.explanations)]
         return [*self.problems, *(line for entry in self.entries for line in entry.lines())]
+
+    def lines(self, number: int) -> list[str]:
+        return [self.heading(number), *(line and f"  {line}" for line in self.detail_lines())]
+
+    def without(self, rules: Set[str]) -> "AttemptReport":
+        return self._replace(
+            entries=tuple(entry for entry in self.entries if entry.rule not in rules),
+            explanations=tuple(e for e in self.explanations if e.violation.rule not in rules),
+        )
 
 
 class CaseReport(NamedTuple):
@@ -49,10 +66,13 @@ class CaseReport(NamedTuple):
     attempts: tuple[AttemptReport, ...]
     notes: tuple[str, ...]
     """Safe to print."""
-    descriptions: dict[str, str]
-    """By rule id."""
     lacks_traces: bool = False
     """It has `expect`, but not the traces that would put that to the test."""
+
+    @property
+    def is_as_expected(self) -> bool:
+        """It was meant not to pass, and did just what was meant."""
+        return self.expect not in (None, Verdict.PASSED) and not self.blocks
 
     @property
     def marks(self) -> str:
@@ -75,13 +95,14 @@ class CaseReport(NamedTuple):
     def detail_lines(self) -> list[str]:
         lines = list(self.notes)
         for number, attempt in enumerate(self.attempts, 1):
-            lines += [attempt.heading(number), *(f"  {line}" for line in attempt.detail_lines())]
+            lines += attempt.lines(number)
         return lines
 
 
 @frozen
 class GateReport:
     cases: tuple[CaseReport, ...]
+    rules: tuple[RuleTotal, ...]
     untriggered_rules: tuple[str, ...]
     max_invalid_rate: float
 
@@ -102,8 +123,11 @@ class GateReport:
 
     def is_at_fault(self, case: CaseReport) -> bool:
         """Whether the case blocks, or is behind an invalid rate that does."""
+        return case.blocks or self.is_behind_the_rate(case)
+
+    def is_behind_the_rate(self, case: CaseReport) -> bool:
         has_invalid = any(attempt.verdict is Verdict.INVALID for attempt in case.attempts)
-        return case.blocks or (self.too_many_invalid and has_invalid and not case.expect)
+        return self.too_many_invalid and has_invalid and not case.expect
 
     def rate_text(self) -> str:
         invalid, total = self.invalid_share
@@ -118,9 +142,14 @@ class GateReport:
     def heading(self) -> str:
         return f"gate {'passed' if self.ok else 'failed'}"
 
-    def counts(self) -> str:
-        tally = Counter(case.verdict for case in self.cases)
-        verdicts = ", ".join(f"{tally[verdict]} {verdict}" for verdict in Verdict if tally[verdict])
+    def counts(self, expected_apart: bool = False) -> str:
+        tally = Counter((expected_apart and c.is_as_expected, c.verdict) for c in self.cases)
+        verdicts = ", ".join(
+            f"{count} {verdict}{' as expected' * is_expected}"
+            for is_expected in (False, True)
+            for verdict in Verdict
+            if (count := tally[is_expected, verdict])
+        )
         blocking = sum(case.blocks for case in self.cases)
         cases = f"{counted(len(self.cases), 'case')} ({verdicts}), {blocking} blocking"
         rate = f"; {self.rate_text()}" if self.invalid_share[0] else ""

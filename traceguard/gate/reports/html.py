@@ -1,97 +1,88 @@
 """The gate as one self-contained page: no script, and nothing fetched."""
 
-import html
-from collections.abc import Iterator
-from importlib import resources
+import hashlib
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
 
+import jinja2
+from markupsafe import Markup
+
+from traceguard.core.codes import Code
 from traceguard.core.message import counted
-from traceguard.core.redaction import escape, printable
+from traceguard.core.redaction import escape
+from traceguard.explain.document import Explanation
 from traceguard.gate.reports.document import MARKS, AttemptReport, CaseReport, GateReport
-from traceguard.report.document import Evidence, MaskedViolation
-from traceguard.report.text import as_text
+from traceguard.report.totals import RuleTotal
 
-_NOTHING_FETCHED = "default-src 'none'; style-src 'unsafe-inline'"
+_LONGEST_SLUG = 60
+
+
+class _Link(NamedTuple):
+    """From a rule to an attempt that breaks it."""
+
+    anchor: str
+    case: CaseReport
+    number: int
+    attempt: AttemptReport
+    violations: int
 
 
 def render(gate: GateReport) -> str:
-    return as_text(_page(gate))
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("traceguard.gate.reports", ""),
+        autoescape=True,
+        finalize=_visible,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["counted"] = counted
+    environment.tests["about_evidence"] = _is_about_evidence
+    cases = list(zip(_anchors("case", (case.id for case in gate.cases)), gate.cases, strict=True))
+    rules = list(zip(_anchors("rule", (each.rule for each in gate.rules)), gate.rules, strict=True))
+    return environment.get_template("gate.html").render(
+        gate=gate,
+        cases=cases,
+        notable_rules=[each for each in rules if _is_notable(each[1])],
+        quiet_rules=[each for each in rules if not _is_notable(each[1])],
+        links=_links_by_rule(cases),
+        marks=MARKS,
+    )
 
 
-def _text(value: str) -> str:
-    return html.escape(escape(value))
+def _visible(value: object) -> object:
+    """Escaping for HTML leaves control characters, and those that reorder text, as they are."""
+    return escape(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-def _page(gate: GateReport) -> Iterator[str]:
-    verdict, counts = gate.heading(), gate.counts()
-    style = resources.files("traceguard.gate.reports").joinpath("gate.css").read_text("utf-8")
-    yield '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">'
-    yield '<meta name="viewport" content="width=device-width, initial-scale=1">'
-    yield f'<meta http-equiv="Content-Security-Policy" content="{_NOTHING_FETCHED}">'
-    yield f"<title>TraceGuard {verdict}</title>\n<style>\n{style}</style>\n</head>\n<body>"
-    yield f'<header id="top"><h1>TraceGuard {verdict}</h1><p>{_text(counts)}.</p></header>\n<main>'
-    yield from _grid(gate)
-    yield '<div class="evidence">\n<p class="prompt">Choose a cell to see its attempt.</p>'
-    for row, case in enumerate(gate.cases, 1):
+def _anchors(prefix: str, names: Iterable[str]) -> list[str]:
+    """Each depends on its name alone, so that a link outlasts a change to the others."""
+    anchors, seen = [], Counter[str]()
+    for name in names:
+        slug = re.sub(r"[^A-Za-z0-9_-]+", "-", name)[:_LONGEST_SLUG]
+        if slug != name:
+            slug += "~" + hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:8]
+        seen[slug] += 1  # masking can make two names one
+        anchors.append(f"{prefix}-{slug}" + (f"~{seen[slug]}" if seen[slug] > 1 else ""))
+    return anchors
+
+
+def _is_notable(total: RuleTotal) -> bool:
+    return bool(total.violations or total.remarks)
+
+
+def _is_about_evidence(explanation: Explanation) -> bool:
+    violation = explanation.violation
+    return violation.rule is None or violation.code == Code.UNDECIDED
+
+
+def _links_by_rule(cases: list[tuple[str, CaseReport]]) -> dict[str | None, list[_Link]]:
+    links = defaultdict(list)
+    for anchor, case in cases:
         for number, attempt in enumerate(case.attempts, 1):
-            yield from _attempt(case, attempt, row, number)
-    yield "</div>\n</main>"
-    if gate.untriggered_rules:
-        rules = "".join(f"<li><code>{_text(rule)}</code></li>" for rule in gate.untriggered_rules)
-        yield f"<footer><h2>Rules never put to the test</h2><ul>{rules}</ul></footer>"
-    yield "</body>\n</html>"
-
-
-def _grid(gate: GateReport) -> Iterator[str]:
-    legend = " ".join(f'<span class="mark {v}">{mark}</span> {v}' for v, mark in MARKS.items())
-    yield f'<div class="grid">\n<p class="legend">{legend}</p>\n<table>'
-    yield "<thead><tr><th>Case</th><th>Attempts</th><th>Verdict</th></tr></thead>\n<tbody>"
-    for row, case in enumerate(gate.cases, 1):
-        cells = "".join(_cell(attempt, row, n) for n, attempt in enumerate(case.attempts, 1))
-        status = f"<strong>{case.status}</strong> (blocks)" if case.blocks else case.status
-        notes = "".join(f"<small>{_text(note)}</small>" for note in case.notes)
-        yield f'<tr><th scope="row">{_text(case.id)}</th>'
-        yield f"<td>{cells}</td><td>{status}{notes}</td></tr>"
-    yield "</tbody>\n</table>\n</div>"
-
-
-def _cell(attempt: AttemptReport, row: int, number: int) -> str:
-    label = _text(attempt.heading(number))
-    return (
-        f'<a class="mark {attempt.verdict}" id="cell-{row}-{number}" href="#attempt-{row}-{number}"'
-        f' title="{label}" aria-label="{label}">{MARKS[attempt.verdict]}</a>'
-    )
-
-
-def _attempt(case: CaseReport, attempt: AttemptReport, row: int, number: int) -> Iterator[str]:
-    mark = f'<span class="mark {attempt.verdict}">{MARKS[attempt.verdict]}</span>'
-    yield f'<section id="attempt-{row}-{number}">'
-    yield f"<h2>{mark} {_text(case.id)}, attempt {number}: {attempt.verdict}</h2>"
-    digest = f'<code title="{case.policy_digest}">{case.policy_digest[:12]}</code>'
-    tally = counted(len(attempt.entries), "violation")
-    yield f'<p class="where"><code>{_text(attempt.path)}</code><br>policy {digest}, {tally}</p>'
-    yield from (f'<p class="problem">{_text(problem)}</p>' for problem in attempt.problems)
-    for entry in attempt.entries:
-        yield from _violation(entry, case.descriptions.get(entry.rule or ""))
-    yield f'<a class="back" href="#cell-{row}-{number}">Back to the grid</a>\n</section>'
-
-
-def _violation(entry: MaskedViolation, description: str | None) -> Iterator[str]:
-    title = _text(entry.rule or "structure") + (" (advisory)" if entry.advisory else "")
-    yield f"<article><h3>{title} <small>{entry.code}, line {entry.line}</small></h3>"
-    if description:
-        yield f'<p class="description">{_text(description)}</p>'
-    # The heading and the description above already say what the message starts and ends with.
-    message = entry.message.removeprefix(f"rule '{printable(entry.rule or '')}': ")
-    yield f"<p>{_text(message.removesuffix(f' -- {description}'))}</p>"
-    if entry.evidence:
-        yield f'<ol class="timeline">{"".join(_step(e, entry) for e in entry.evidence)}</ol>'
-    yield "</article>"
-
-
-def _step(event: Evidence, entry: MaskedViolation) -> str:
-    name = f" <code>{_text(printable(event.name))}</code>" if event.name else ""
-    kind = "culprit" if event.line == entry.line else "context"
-    return (
-        f'<li class="{kind}"><span class="line">line {event.line}</span>'
-        f'<span class="role">{event.role}</span> {_text(printable(event.type or "-"))}{name}</li>'
-    )
+            for rule, count in Counter(entry.rule for entry in attempt.entries).items():
+                links[rule].append(_Link(f"{anchor}.{number}", case, number, attempt, count))
+    return links

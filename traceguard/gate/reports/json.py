@@ -4,6 +4,7 @@ from traceguard.core.values import Json
 from traceguard.core.version import VERSION
 from traceguard.gate.reports.document import AttemptReport, CaseReport, GateReport
 from traceguard.report.json import dump, with_path
+from traceguard.report.totals import headings
 
 
 def render(gate: GateReport) -> str:
@@ -15,6 +16,10 @@ def render(gate: GateReport) -> str:
             "cases": [_case(case) for case in gate.cases],
             "invalid_rate": {"invalid": invalid, "attempts": total, "max": gate.max_invalid_rate},
             "untriggered_rules": gate.untriggered_rules,
+            "rules": [
+                dict(zip(headings("attempts"), (total.rule, *total.numbers), strict=True))
+                for total in gate.rules
+            ],
         }
     )
 
@@ -32,9 +37,12 @@ def _case(case: CaseReport) -> dict[str, Json]:
 
 
 def _attempt(attempt: AttemptReport) -> dict[str, Json]:
+    violations = [with_path(attempt.path, entry) for entry in attempt.entries]
+    for violation, explanation in zip(violations, attempt.explanations, strict=False):
+        violation |= explanation.json_members()
     return {
         "path": attempt.path,
         "verdict": attempt.verdict,
         "problems": attempt.problems,
-        "violations": [with_path(attempt.path, entry) for entry in attempt.entries],
+        "violations": violations,
     }

@@ -6,6 +6,7 @@ from traceguard.core.message import counted
 from traceguard.gate.reports.document import LEGEND, CaseReport, GateReport
 from traceguard.report import markdown
 from traceguard.report.markdown import block, code, document, fitting, short_block, table_row
+from traceguard.report.totals import RuleTotal, headings
 
 
 def render(gate: GateReport) -> str:
@@ -14,7 +15,7 @@ def render(gate: GateReport) -> str:
 
 
 def _whole(gate: GateReport) -> str:
-    parts = _opening(gate, map(_row, gate.cases))
+    parts = _opening(gate, map(_rule_row, gate.rules), map(_row, gate.cases))
     for case in filter(gate.is_at_fault, gate.cases):
         parts += [f"### {_title(case)}", block(_details(case))]
     if others := [case for case in gate.cases if not gate.is_at_fault(case)]:
@@ -29,22 +30,35 @@ def _shortened(gate: GateReport) -> str:
     """The cases at fault come first, and only they keep their details."""
     cases = sorted(gate.cases, key=lambda case: (not case.blocks, not gate.is_at_fault(case)))
     rows = fitting(map(_row, cases), markdown.ROOM // 2)
+    rules = fitting(map(_rule_row, gate.rules), markdown.ROOM // 8)
     untriggered = fitting(_untriggered(gate), markdown.ROOM // 8)
     at_fault = filter(gate.is_at_fault, cases)
     details = fitting(
         (f"### {_title(case)}\n\n{short_block(_details(case))}" for case in at_fault),
-        markdown.ROOM - len(document([*rows, *untriggered])),
+        markdown.ROOM - len(document([*rules, *rows, *untriggered])),
     )
     lost = f"{counted(len(cases) - len(rows), 'row')} of the table"
     lost += f", and the details of {counted(len(cases) - len(details), 'case')}"
+    if len(rules) < len(gate.rules):
+        lost += f", and the totals of {counted(len(gate.rules) - len(rules), 'rule')}"
     if gate.untriggered_rules and not untriggered:
         lost += f", and {counted(len(gate.untriggered_rules), 'rule')} never put to the test"
-    return document([*_opening(gate, rows), *details, *untriggered, markdown.left_out(lost)])
+    return document([*_opening(gate, rules, rows), *details, *untriggered, markdown.left_out(lost)])
 
 
-def _opening(gate: GateReport, rows: Iterable[str]) -> list[str]:
-    table = [table_row("Case", "Attempts", "Verdict", "Blocks"), "|---|---|---|---|", *rows]
-    return [f"## TraceGuard {gate.heading()}", f"{gate.counts()}.", "\n".join(table), LEGEND]
+def _opening(gate: GateReport, rules: Iterable[str], rows: Iterable[str]) -> list[str]:
+    titles = table_row(*map(str.capitalize, headings("attempts")), "Remarks")
+    totals = "\n".join([titles, "|---|--:|--:|--:|--:|---|", *rules])
+    cases = "\n".join(
+        [table_row("Case", "Attempts", "Verdict", "Blocks"), "|---|---|---|---|", *rows]
+    )
+    return [f"## TraceGuard {gate.heading()}", f"{gate.counts()}.", totals, cases, LEGEND]
+
+
+def _rule_row(total: RuleTotal) -> str:
+    # Only a remark that quotes a tool's name holds outside text.
+    remarks = (code(remark) if "'" in remark else remark for remark in total.remarks)
+    return table_row(code(total.rule), *map(str, total.numbers), "; ".join(remarks))
 
 
 def _row(case: CaseReport) -> str:

@@ -1,0 +1,34 @@
+"""The summary: a table of rules, and whatever else makes the command fail."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from traceguard.core.message import counted
+from traceguard.core.redaction import shown_path
+from traceguard.language.rules import Rule
+from traceguard.report.document import TraceReport
+from traceguard.report.text import as_text
+from traceguard.report.totals import Tally, rule_totals, table_lines
+
+
+def render(reports: Sequence[TraceReport], rules: Sequence[Rule]) -> str:
+    tallies = [
+        Tally(r.case_id or number, r.entries, r.coverage) for number, r in enumerate(reports)
+    ]
+    lines = [*table_lines(rule_totals(rules, tallies), "runs"), ""]
+    faults = Counter(entry.code for r in reports for entry in r.entries if entry.rule is None)
+    if faults:
+        listed = ", ".join(f"{count} {code}" for code, count in faults.most_common())
+        lines.append(f"faults in the traces themselves: {listed}")
+    lines += [f"not checked: {shown_path(r.label)}: {r.error}" for r in reports if r.error]
+    return as_text([*lines, closing_line(reports)])
+
+
+def closing_line(reports: Sequence[TraceReport]) -> str:
+    counts = [len(report.entries) for report in reports if report.entries]
+    unread = sum(report.error is not None for report in reports)
+    runs = counted(len(reports) - unread, "run")
+    found = (
+        f"{counted(sum(counts), 'violation')} in {len(counts)} of" if counts else "no violation in"
+    )
+    return f"{found} {runs}" + (f"; {unread} more could not be read" if unread else "")
