@@ -15,6 +15,7 @@ from traceguard.language.rules import Rule
 from traceguard.language.selectors import Selector
 
 Lowered = Iterator[tuple[YamlNode, str, Rule]]
+"""Each rule with its id, and the node to blame if that id is taken."""
 _CALL = ("tool_call",)
 _NAME = ("name",)
 
@@ -68,7 +69,7 @@ def _max_calls(reader: Reader, entry: KeyValue) -> Lowered:
 
 def _before(reader: Reader, entry: KeyValue) -> Lowered:
     for pair in reader.items(entry.value, "the contract key 'before'", may_be_empty=True):
-        if isinstance(pair, Scalar) or not is_list(pair) or len(pair.children) != 2:
+        if not is_list(pair) or len(pair.children) != 2:
             hint = "write before: [[first, second], ...]; the predicate 'before' goes under 'rules'"
             reader.error(pair, "an entry of 'before' must be a pair of tool names", hint)
         elif len(names := _names(reader, pair, "a pair")) == 2:

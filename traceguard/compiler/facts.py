@@ -12,6 +12,7 @@ from traceguard.language.expressions.nodes import Fact, Read, kind_words
 from traceguard.language.expressions.validation import is_free_name
 
 _KEEPS = ("last", "all", "sum")
+_PLACEHOLDER = Read(("output",))
 
 
 def read_facts(reader: Reader, node: YamlNode) -> dict[str, Fact]:
@@ -28,17 +29,18 @@ def _fact(reader: Reader, paths: PathReader, entry: KeyValue) -> Fact:
         hint = "use letters, digits and _, and no event field, function or keyword"
         reader.error(entry.key, f"a fact cannot be called '{shown(name)}'", hint)
     if (fields := reader.fields(entry.value, what, ("match", "per", *_KEEPS))) is None:
-        return Fact(name, selectors.selector(None, "match"), (), "last", Read(("output",)))
+        return Fact(name, selectors.selector(None, "match"), (), "last", _PLACEHOLDER)
     match = selectors.selector(reader.needed(fields, "match", what), "match")
     texts = reader.texts(fields["per"].value, "a 'per' path") if "per" in fields else []
     per = tuple(paths.event_path(text, match.types) or () for text in texts)
-    keeps: list[Any] = [key for key in fields if key in _KEEPS]
-    if len(keeps) != 1 and not fields.misspelt:
-        place = fields[keeps[1]].key if keeps else entry.key
+    stated: list[Any] = [key for key in fields if key in _KEEPS]
+    if len(stated) != 1 and not fields.misspelt:
+        place = fields[stated[1]].key if stated else entry.key
         reader.error(place, f"{what} needs exactly one of {listed(_KEEPS, 'or')}")
-    given = fields[keeps[0]].value if keeps else None
-    value = given and paths.value(given, match.types)
-    if given and value and keeps[0] == "sum" and "number" not in value.kinds():
+    if not stated:
+        return Fact(name, match, per, "last", _PLACEHOLDER)
+    keeps, given = stated[0], fields[stated[0]].value
+    value = paths.value(given, match.types) or _PLACEHOLDER
+    if keeps == "sum" and "number" not in value.kinds():
         reader.error(given, f"expected a number, but this is {kind_words(value.kinds())}")
-    kept: Any = keeps[0] if keeps else "last"
-    return Fact(name, match, per, kept, value or Read(("output",)), span=reader.span(*entry))
+    return Fact(name, match, per, keeps, value, span=reader.span(*entry))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from attrs import evolve
+from lark import Tree
 
 from traceguard.compiler.expressions import ParsedPath, path_of
 from traceguard.compiler.scalars import json_scalar
@@ -36,7 +37,7 @@ class Scope(NamedTuple):
 
 
 class Lowering:
-    """It has a method for each alias in the grammar."""
+    """`_lower` dispatches on the grammar's aliases: `-> fold` is lowered by `_fold`."""
 
     def __init__(self, scope: Scope, span_of: Callable[[int, int], Span]) -> None:
         self._scope, self._span_of = scope, span_of
@@ -59,21 +60,18 @@ class Lowering:
         start, end = tree.meta.start_pos, tree.meta.end_pos
         self._depth += 1
         if self._depth > MAX_CONDITION_DEPTH:
-            raise Problem(
-                f"this nests deeper than the limit of {MAX_LITERAL_DEPTH} levels", start, end
-            )
+            message = f"this nests deeper than the limit of {MAX_LITERAL_DEPTH} levels"
+            raise Problem(message, start, end)
         try:
-            node = evolve(
-                getattr(self, f"_{tree.data}")(*tree.children), span=self._span_of(start, end)
-            )
+            node: n.Expression = getattr(self, f"_{tree.data}")(*tree.children)
         except BadOperand as fault:
             raise Problem(fault.args[0], start, end, *fault.args[1:]) from None
         self._depth -= 1
+        node = evolve(node, span=self._span_of(start, end))
         self._offsets[id(node)] = start, end
         if misfit := node.misfit():
             raise Problem(misfit[1], *self._offsets.get(id(misfit[0]), (start, end)))
-        checked: n.Expression = node
-        return checked
+        return node
 
     def _problem(self, node: n.Expression, message: str, hint: str | None = None) -> Problem:
         return Problem(message, *self._offsets[id(node)], hint)
@@ -90,11 +88,7 @@ class Lowering:
     def _relation(self, first: Any, *rest: Any) -> n.Expression:
         *negation, operator, second = rest
         right = self._lower(second)
-        is_literal = isinstance(right, n.Constant)
-        if is_literal and first.data == "call" and first.children[0] == "len":
-            inner = map(self._quoted_field, first.children[1:])
-            first = type(first)("call", [first.children[0], *inner], first.meta)
-        left = self._lower(self._quoted_field(first) if is_literal else first)
+        left = self._lower(_tested_side(first) if isinstance(right, n.Constant) else first)
         if isinstance(right, n.Constant) and (kind := _simple_kind(left, operator, right.value)):
             path = next(node.path for node in left.walk() if isinstance(node, n.Read))
             try:
@@ -106,7 +100,7 @@ class Lowering:
         return n.Relation(left, operator.value, right, bool(negation))
 
     def _presence(self, operand: Any, word: Any) -> n.Expression:
-        value = self._lower(self._quoted_field(operand))
+        value = self._lower(_quoted_path(operand))
         if isinstance(value, n.Read) and not value.is_variable:
             return self._simple(OPERATORS[word], value.path, word, None, False)
         return n.Presence(value, word == "missing")
@@ -118,12 +112,6 @@ class Lowering:
         if negated and test == kind.written(path, word.value, literal, False):
             raise BadOperand(f"'{word}' cannot be negated")
         return n.Simple(evolve(test, closely=self._scope.closely))
-
-    def _quoted_field(self, tree: Any) -> Any:
-        """Against a literal, `"name"` is the field: a path may quote any of its keys."""
-        token = tree.children[0] if tree.data == "scalar" else None
-        is_field = token is not None and token.type == "STRING" and json.loads(token) in ALL_FIELDS
-        return type(tree)("name", tree.children, tree.meta) if is_field else tree
 
     def _scalar(self, token: Any) -> n.Expression:
         return n.Constant(json_scalar(token, token.start_pos, token.end_pos))
@@ -155,15 +143,15 @@ class Lowering:
             names = [*ALL_FIELDS, *self._scope.facts, *self._variables]
             hint = "put a space on each side of '-'" if "-" in name else did_you_mean(name, names)
             hint = hint or "start with a field, as in arguments.amount; put text in double quotes"
-            what = "a field of an event" + " or a fact" * bool(self._scope.facts)
+            what = "a field of an event or a fact" if self._scope.facts else "a field of an event"
             raise Problem(f"'{shown(name)}' is not {what}", path.start, path.root_end, hint)
         check_field(path, self._scope.types)
         return n.Read(path.keys)
 
     def _call(self, name: Any, *children: Any) -> n.Expression:
-        trees, keys = _apart(children, "keys")
+        trees, keys = _split_off_keys(children)
         if name in self._scope.facts:
-            return self._member(self._recall(name, trees), *keys)
+            return self._member(self._recall(name, trees), keys)
         if name not in FUNCTIONS:
             if name in _FOLDS:
                 raise _at(name, f"'{name}' needs a 'for'", f"write {name}(... for x in LIST)")
@@ -171,7 +159,7 @@ class Lowering:
             raise _at(name, f"unknown function or fact '{shown(name)}'", hint)
         if len(trees) != (needed := len(FUNCTIONS[name].takes)):
             raise _at(name, f"'{name}' takes {counted(needed, 'value')}, not {len(trees)}")
-        return self._member(n.Call(name.value, tuple(map(self._lower, trees))), *keys)
+        return self._member(n.Call(name.value, tuple(map(self._lower, trees))), keys)
 
     def _recall(self, name: Any, trees: Sequence[Any]) -> n.Recall:
         if (fact := self._scope.facts[name.strip('"')]) is None:
@@ -181,7 +169,7 @@ class Lowering:
             raise _at(name, f"fact '{shown(fact.name)}' takes {needed}, not {len(trees)}")
         return n.Recall(fact, tuple(map(self._lower, trees)))
 
-    def _member(self, holder: n.Expression, keys: Any = None) -> n.Expression:
+    def _member(self, holder: n.Expression, keys: Any) -> n.Expression:
         if keys is None:
             return holder
         if misfit := holder.misfit():
@@ -193,16 +181,16 @@ class Lowering:
 
     def _fold(self, *children: Any) -> n.Expression:
         name = children[0] if isinstance(children[0], str) else None
-        rest, keys = _apart(children[bool(name) :], "keys")
+        (body, *loop_trees), keys = _split_off_keys(children[1:] if name else children)
         if name and name not in _FOLDS:
             hint = did_you_mean(name, _FOLDS) or "put brackets around it: [... for x in LIST]"
             raise _at(name, f"'{shown(name)}' takes no 'for'", hint)
         outer = len(self._variables)
-        loops = tuple(self._loop(*loop.children) for loop in rest[1:])
+        loops = tuple(self._loop(*loop.children) for loop in loop_trees)
         function: Any = str(name or "list")
-        fold = n.Fold(function, loops, self._lower(rest[0]))
+        fold = n.Fold(function, loops, self._lower(body))
         del self._variables[outer:]
-        return self._member(fold, *keys)
+        return self._member(fold, keys)
 
     def _loop(self, word: Any, name: Any, _: Any, items: Any, *condition: Any) -> n.Loop:
         if len(self._variables) == n.MOST_LOOPS:
@@ -213,6 +201,20 @@ class Lowering:
         self._variables.append(name.value)
         self._keys_of[name.value] = _element_keys(listed)
         return n.Loop(name.value, listed, self._lower(condition[1]) if condition else None)
+
+
+def _quoted_path(tree: Any) -> Any:
+    """Where a path is expected, `"name"` is the field: a path may quote any of its keys."""
+    token = tree.children[0] if tree.data == "scalar" else None
+    is_field = token is not None and token.type == "STRING" and json.loads(token) in ALL_FIELDS
+    return Tree("name", tree.children, tree.meta) if is_field else tree
+
+
+def _tested_side(tree: Any) -> Any:
+    """Against a literal, a path is expected: alone, or inside `len`."""
+    if tree.data == "call" and tree.children[0] == "len":
+        return Tree("call", [tree.children[0], *map(_quoted_path, tree.children[1:])], tree.meta)
+    return _quoted_path(tree)
 
 
 def _element_keys(items: n.Expression) -> tuple[str, ...]:
@@ -226,8 +228,11 @@ def _check_key(path: Sequence[str], known: tuple[str, ...], start: int, end: int
         raise Problem(f"this has no key '{shown(path[0])}'", start, end, hint)
 
 
-def _apart(children: Sequence[Any], kind: str) -> tuple[list[Any], list[Any]]:
-    return [c for c in children if c.data != kind], [c for c in children if c.data == kind]
+def _split_off_keys(children: Sequence[Any]) -> tuple[Sequence[Any], Any]:
+    """What stands inside the brackets, and the `.a.b` after them, if any."""
+    if children and children[-1].data == "keys":
+        return children[:-1], children[-1]
+    return children, None
 
 
 def _at(token: Any, message: str, hint: str | None = None) -> Problem:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from traceguard.compiler.expressions import parse_expression, parse_path
 from traceguard.compiler.lowering import Lowering, Scope, check_field
-from traceguard.compiler.reader import Reader, is_list
+from traceguard.compiler.reader import Reader
 from traceguard.compiler.tree import Problem, Scalar, YamlNode
 from traceguard.core.spans import Span
 from traceguard.core.values import KeyPath
@@ -41,19 +41,19 @@ class PathReader:
     def conditions(self, node: YamlNode, types: Sequence[str], closely: bool) -> list[Holds]:
         """From one text, or a list of them."""
         found, scope = [], Scope(types, self._facts, closely)
-        for item in self._reader.items(node, "a condition") if is_list(node) else [node]:
+        for item in self._reader.one_or_more(node, "a condition"):
             if not isinstance(item, Scalar):
                 self._reader.error(item, "a condition must be text", _QUOTE_IT)
-            elif self._reader.text(item, "a condition") and (
-                tree := self._lower(item, scope, True)
-            ):
+            elif not self._reader.text(item, "a condition"):
+                continue
+            elif tree := self._lower(item, scope, is_condition=True):
                 text = " ".join(line.strip() for line in item.text.strip().split("\n"))
                 found.append(Holds(tree, closely, text, span=self._reader.span(item)))
         return found
 
     def value(self, node: YamlNode, types: Sequence[str]) -> Expression | None:
         if isinstance(node, Scalar):
-            return self._lower(node, Scope(types, self._facts, self.closely), False)
+            return self._lower(node, Scope(types, self._facts, self.closely), is_condition=False)
         self._reader.error(node, "a fact's value must be text", _QUOTE_IT)
         return None
 
@@ -93,20 +93,23 @@ class PathReader:
             start, end = offset + problem.start, offset + problem.end
         self._reader.report(Problem(problem.message, start, end, problem.hint))
 
+    def _as_written(self, node: Scalar) -> str:
+        return "" if node.from_python else self._reader.source.text[node.start : node.end]
+
     def _folded_offset(self, node: Scalar, at: int) -> int:
-        """In text that spans lines, YAML changes only the white space. Else, the text's start."""
-        source = "" if node.from_python else self._reader.source.text[node.start : node.end]
-        places = [found.start() for found in re.finditer(r"\S", source)]
-        marks = "".join(node.text.split())
-        header, before = "".join(source.split()).rfind(marks), len("".join(node.text[:at].split()))
-        if header < 0 or not marks:
+        """In text that spans lines, YAML changes only the white space, so count the rest."""
+        source, visible = self._as_written(node), "".join(node.text.split())
+        header = "".join(source.split()).rfind(visible)  # past a quote, or a block's '>-'
+        if header < 0 or not visible:  # escapes: the start is the best that we can do
             return node.start
-        is_gap = before and not node.text[at : at + 1].strip()
-        return node.start + (places[header + before - 1] + 1 if is_gap else places[header + before])
+        places = [node.start + found.start() for found in re.finditer(r"\S", source)][header:]
+        before = len("".join(node.text[:at].split()))
+        is_at_space = before and not node.text[at : at + 1].strip()
+        return places[before - 1] + 1 if is_at_space else places[before]
 
     def _text_offset(self, node: Scalar) -> int | None:
         """Where the value starts in the file, unless escapes or folding set the two apart."""
-        source = "" if node.from_python else self._reader.source.text[node.start : node.end]
+        source = self._as_written(node)
         quote = source[-1:] if not node.plain and source.endswith(("'", '"')) else ""
         if not source or not source.endswith(quote + node.text + quote):
             return None

@@ -2,8 +2,10 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
+
+from attrs import evolve
 
 from traceguard.compiler.contract import CONTRACT_KEYS
 from traceguard.compiler.diagnostics import PolicyParseError
@@ -13,6 +15,7 @@ from traceguard.compiler.reader import Fields, Reader, load, read_source
 from traceguard.compiler.rules import RuleReader
 from traceguard.compiler.tree import NO_POSITION, Problem, Scalar, YamlNode
 from traceguard.core.redaction import shown_rule
+from traceguard.language.conditions.base import Test
 from traceguard.language.conditions.one_of import OneOf
 from traceguard.language.expressions.nodes import Simple
 from traceguard.language.rules import Program, Rule
@@ -55,25 +58,31 @@ def _refuse_other_input(root: YamlNode, file: str | None) -> None:
 
 
 def _refuse_wildcards(reader: Reader, program: Program) -> None:
-    selectors = [selector for rule in program.rules for _, selector in rule.selectors()]
-    tests = [t for each in (*selectors, *(f.match for f in program.facts)) for t in each.tests]
-    trees = (condition.expression for rule in program.rules for _, condition in rule.conditions())
-    simple = (node for tree in trees for node in tree.walk() if isinstance(node, Simple))
-    for test, span in [*((t, t.span) for t in tests), *((s.test, s.span) for s in simple)]:
+    for test in _tests(program):
         is_name = isinstance(test, OneOf) and test.path == ("name",)
         if is_name and any("*" in str(name) for name in test.literals()):
+            span = test.span
             start, end = reader.source.offsets(span) if span.line else (NO_POSITION, NO_POSITION)
             hint = 'for a pattern, write where: name matches "mcp__*"'
             reader.report(Problem("a '*' in a tool's name is no wildcard", start, end, hint))
 
 
+def _tests(program: Program) -> Iterator[Test]:
+    """Every simple test, also those inside other conditions."""
+    selectors = [selector for rule in program.rules for _, selector in rule.selectors()]
+    trees = [condition.expression for rule in program.rules for _, condition in rule.conditions()]
+    for selector in (*selectors, *(fact.match for fact in program.facts)):
+        yield from selector.tests
+    for tree in trees:
+        yield from (evolve(n.test, span=n.span) for n in tree.walk() if isinstance(n, Simple))
+
+
 def _rules(reader: Reader, fields: Fields, paths: PathReader) -> tuple[Rule, ...]:
     rules: dict[str, Rule | None] = {}
     for key, entry in fields.items():
-        is_rules = key == "rules"
         lowered = (
             RuleReader(reader, paths).rules(entry.value)
-            if is_rules
+            if key == "rules"
             else CONTRACT_KEYS[key](reader, entry)
         )
         for node, rule_id, rule in lowered:

@@ -4,8 +4,8 @@ import codecs
 import contextlib
 import os
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, NamedTuple, TypeGuard, TypeVar
 
 import yaml
 
@@ -20,6 +20,7 @@ from traceguard.core.spelling import nearest
 T = TypeVar("T")
 MOST_ERRORS = 1000
 _TOO_BIG = "the file is larger than the limit of 1 MiB"
+_DECIMAL = r"[-+]?(?:0|[1-9][0-9_]*)"
 _RESOLVER: Any = yaml.resolver.Resolver()
 
 
@@ -43,11 +44,11 @@ def guessed_type(node: Scalar) -> str:
     return tag.rpartition(":")[2]
 
 
-def is_list(node: YamlNode) -> bool:
+def is_list(node: YamlNode) -> TypeGuard[tree.Collection]:
     return not isinstance(node, Scalar) and not node.is_mapping
 
 
-def is_mapping(node: YamlNode) -> bool:
+def is_mapping(node: YamlNode) -> TypeGuard[tree.Collection]:
     return not isinstance(node, Scalar) and node.is_mapping
 
 
@@ -93,9 +94,11 @@ class Reader:
             return None
         fields = Fields(node)
         fields.update(self._entries(node))
-        for name in [name for name in fields if known is not None and name not in known]:
-            hint = f"expected {', '.join(known or ())}"
-            if meant := nearest(name, known or ()):
+        if known is None:
+            return fields
+        for name in [name for name in fields if name not in known]:
+            hint = f"expected {', '.join(known)}"
+            if meant := nearest(name, known):
                 fields.misspelt.add(meant)
                 hint = f"did you mean '{meant}'?"
             self.error(fields.pop(name).key, f"unknown key '{shown(name)}' in {what}", hint)
@@ -109,12 +112,16 @@ class Reader:
         return None
 
     def items(self, node: YamlNode, what: str, may_be_empty: bool = False) -> list[YamlNode]:
-        if isinstance(node, Scalar) or node.is_mapping:
+        if not is_list(node):
             self.error(node, f"{what} must be a list, but is {describe(node)}")
             return []
         if not node.children and not may_be_empty:
             self.error(node, f"{what} must not be an empty list")
         return node.children
+
+    def one_or_more(self, node: YamlNode, what: str) -> list[YamlNode]:
+        """The items of a non-empty list; anything else stands for a list of one."""
+        return self.items(node, what) if is_list(node) else [node]
 
     def text(self, node: YamlNode, what: str) -> Scalar | None:
         """A non-empty string: the text as typed, whatever YAML would take it for."""
@@ -124,9 +131,7 @@ class Reader:
         return None
 
     def texts(self, node: YamlNode, what: str) -> list[Scalar]:
-        """One string, or a non-empty list of them."""
-        items = self.items(node, what) if is_list(node) else [node]
-        return [text for item in items if (text := self.text(item, what))]
+        return [text for item in self.one_or_more(node, what) if (text := self.text(item, what))]
 
     def boolean(self, node: YamlNode, what: str) -> bool | None:
         if isinstance(node, Scalar) and guessed_type(node) == "bool":
@@ -144,10 +149,10 @@ class Reader:
         self.error(node, f"{what} must be a decimal integer of at least {least}{found}")
         return least
 
-    def _entries(self, node: YamlNode) -> dict[str, KeyValue]:
+    def _entries(self, node: tree.Collection) -> dict[str, KeyValue]:
         entries: dict[str, KeyValue] = {}
         merge = None
-        for key, value in _pairs(node):
+        for key, value in zip(node.children[::2], node.children[1::2], strict=True):
             if not isinstance(key, Scalar):
                 self.error(key, f"a key must be a string, but is {describe(key)}")
             elif (is_merge := key.plain and key.text == "<<") and merge is None:
@@ -162,18 +167,10 @@ class Reader:
 
     def _merged(self, node: YamlNode) -> dict[str, KeyValue]:
         entries: dict[str, KeyValue] = {}
-        for source in self.items(node, "'<<'") if is_list(node) else [node]:
+        for source in self.one_or_more(node, "'<<'"):
             for name, entry in (self.fields(source, "what '<<' merges") or {}).items():
                 entries.setdefault(name, entry)
         return entries
-
-
-_DECIMAL = r"[-+]?(?:0|[1-9][0-9_]*)"
-
-
-def _pairs(node: YamlNode) -> Iterator[tuple[YamlNode, YamlNode]]:
-    children = [] if isinstance(node, Scalar) else node.children
-    return zip(children[::2], children[1::2], strict=True)
 
 
 def read_source(path: str | os.PathLike[str], error: type[ParseError]) -> str:

@@ -24,7 +24,7 @@ _KEYS = ("id", *_PREDICATES, "description", "advisory", "per", "reset", "causal"
 class RuleReader:
     def __init__(self, reader: Reader, paths: PathReader) -> None:
         self._reader, self._paths = reader, paths
-        self._selectors = SelectorReader(reader, self._paths)
+        self._selectors = SelectorReader(reader, paths)
 
     def rules(self, node: YamlNode) -> Iterator[tuple[YamlNode, str, Rule | None]]:
         """Each id, with the node that gives it and, unless it has no predicate, its rule."""
@@ -40,14 +40,12 @@ class RuleReader:
     def _rule(self, fields: Fields, rule_id: str) -> Rule | None:
         reader = self._reader
         predicate = self._only_predicate(fields, rule_id)
-        reset = (
-            self._selectors.selector(fields["reset"].value, "reset") if "reset" in fields else None
-        )
-        note = (
-            reader.text(fields["description"].value, "'description'")
-            if "description" in fields
-            else None
-        )
+        reset = description = None
+        if "reset" in fields:
+            reset = self._selectors.selector(fields["reset"].value, "reset")
+        if "description" in fields:
+            text = reader.text(fields["description"].value, "'description'")
+            description = text.text if text else None
         advisory = self._flag(fields, "advisory")
         if self._flag(fields, "causal"):
             predicate = self._made_causal(predicate, fields)
@@ -57,7 +55,6 @@ class RuleReader:
         for key in ("per", "reset"):
             if key in fields and not predicate.is_scopable:
                 reader.error(fields[key].key, f"'{predicate.tag}' takes neither 'per' nor 'reset'")
-        description = note.text if note else None
         span = reader.span(fields.node)
         return Rule(rule_id, predicate, per, reset, advisory, description, span=span)
 
@@ -101,7 +98,8 @@ class RuleReader:
             members[key] = reader.integer(value, f"'{key}'", least) if value else least
         if cls is Every:
             must, types = reader.needed(fields, "must", what), members["match"].types
-            members["must"] = tuple(self._paths.conditions(must, types, True) if must else ())
+            conditions = self._paths.conditions(must, types, closely=True) if must else []
+            members["must"] = tuple(conditions)
         return cls(**members)
 
     def _made_causal(self, predicate: Predicate | None, fields: Fields) -> Predicate | None:

@@ -19,18 +19,8 @@ from traceguard.language.expressions.nodes import Simple
 from traceguard.language.selectors import Selector
 
 # Tests are lowered in this order, whatever the file's, so that the cheap ones run first.
-_KEYS = (
-    "type",
-    "agent",
-    "name",
-    "from",
-    "to",
-    "outcome",
-    "side_effect",
-    "arguments",
-    "output",
-    "where",
-)
+_TEST_KEYS = ("agent", "name", "from", "to", "outcome", "side_effect", "arguments", "output")
+_KEYS = ("type", *_TEST_KEYS, "where")
 
 
 class SelectorReader:
@@ -42,15 +32,17 @@ class SelectorReader:
         fields = self._reader.fields(node, f"selector '{role}'", _KEYS) if node else None
         if node is None or fields is None:
             return Selector((), ())
-        if not isinstance(node, Scalar) and not node.children:
+        if is_mapping(node) and not node.children:
             hint = "to match every tool call, write {type: tool_call}"
             self._reader.error(node, f"selector '{role}' is empty", hint)
-        types = self._types(fields)
+        types, closely = self._types(fields), self._paths.closely
         tests = [
-            test for key in _KEYS[1:-1] if key in fields for test in self._tests(fields, key, types)
+            evolve(test, closely=closely)
+            for key in _TEST_KEYS
+            if key in fields
+            for test in self._tests(fields, key, types)
         ]
-        closely, conditions, where = self._paths.closely, [], fields.get("where")
-        tests = [evolve(test, closely=closely) for test in tests]
+        conditions, where = [], fields.get("where")
         for each in self._paths.conditions(where.value, types, closely) if where else ():
             if isinstance(each.expression, Simple):
                 tests.append(evolve(each.expression.test, span=each.span))
@@ -103,9 +95,8 @@ class SelectorReader:
         for key, value in (entries or {}).values():
             path = (root, *(self._paths.inner_path(key) or ("key",)))
             try:
-                yield OneOf(
-                    path, (scalar_value(_scalar(value, path)),), span=reader.span(key, value)
-                )
+                literal = scalar_value(_scalar(value, path))
+                yield OneOf(path, (literal,), span=reader.span(key, value))
             except Problem as problem:
                 reader.report(problem)
 
@@ -117,11 +108,9 @@ def _scalar(node: YamlNode, path: KeyPath) -> Scalar:
         where = shown(path_text(path))
         hint = f"for alternatives use where: {where} in [...]; for an equal list, == [...]"
         raise Problem(f"a value under '{path[0]}' cannot be a list", node.start, node.end, hint)
-    dotted, inner = path[1:], node
-    while is_mapping(inner) and inner.children and isinstance(inner.children[0], Scalar):
-        dotted += (inner.children[0].text,)
-        if isinstance(below := inner.children[1], Scalar):
-            break
-        inner = below
+    dotted = path[1:]
+    inner: YamlNode = node
+    while is_mapping(inner) and inner.children and isinstance(key := inner.children[0], Scalar):
+        dotted, inner = (*dotted, key.text), inner.children[1]
     hint = f"use the dotted form: {{{shown(path_text(dotted))}: ...}}"
     raise Problem(f"a value under '{path[0]}' cannot be a mapping", node.start, node.end, hint)

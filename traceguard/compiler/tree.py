@@ -24,6 +24,7 @@ _CORE_TAG = "tag:yaml.org,2002:"
 _TOO_DEEP = f"the file nests deeper than the limit of {MAX_LEVELS} levels"
 _TOO_MANY = f"the file has more than the limit of {MAX_NODES:,} nodes once aliases are expanded"
 _TOO_LONG = "the file has more than the limit of 8 MiB of text once aliases are expanded"
+_WILDCARD = "'*' starts a YAML alias; there are no wildcards, so list each name or key"
 # Text pasted from a page brings these along. YAML takes them for letters, so that a tool's name
 # would silently be another.
 _INVISIBLE = "[\u00a0\u2007\u200b\u202f\u2060\u3000\ufeff]"
@@ -179,9 +180,6 @@ class _Builder:
 
 def _offsets(event: Any) -> tuple[int, int]:
     return event.start_mark.index, event.end_mark.index
-
-
-_WILDCARD = "'*' starts a YAML alias; there are no wildcards, so list each name or key"
 
 
 def _syntax_problem(error: yaml.MarkedYAMLError, text: str) -> Problem:
