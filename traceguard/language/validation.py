@@ -18,6 +18,8 @@ from traceguard.language.selectors import Selector
 MAX_LITERAL_DEPTH = 64
 MAX_CONDITION_DEPTH = MAX_LITERAL_DEPTH + 4
 """A literal of the greatest depth must still fit inside a test."""
+_BAD_LITERAL = f"a value must be finite JSON of at most {MAX_LITERAL_DEPTH} levels"
+_BAD_PER_PATH = "a per path must start at a field of an event"
 
 
 def program_faults(program: Program) -> Iterator[str]:
@@ -31,15 +33,14 @@ def program_faults(program: Program) -> Iterator[str]:
     for index, fact in enumerate(program.facts):
         yield from (f"facts[{index}]: {fault}" for fault in _fact_faults(fact))
     for index, rule in enumerate(program.rules):
-        for fault in _rule_faults(rule):
-            yield f"rules[{index}]: {fault}"
+        yield from (f"rules[{index}]: {fault}" for fault in _rule_faults(rule))
 
 
 def _fact_faults(fact: Fact) -> Iterator[str]:
     if not is_free_name(fact.name):
         yield "a fact cannot have this name"
     if not all(path and path[0] in ALL_FIELDS for path in fact.per):
-        yield "a per path must start at a field of an event"
+        yield _BAD_PER_PATH
     yield from _selector_faults(fact.match)
     yield from _expression_faults(fact.value, NUMBER if fact.keeps == "sum" else ANY)
 
@@ -50,7 +51,7 @@ def _expression_faults(tree: Expression, kinds: frozenset[str]) -> Iterator[str]
         if isinstance(node, Simple):
             yield from _selector_faults(Selector((), (node.test,)))
         elif isinstance(node, Constant) and not _is_literal(node.value):
-            yield f"a value must be finite JSON of at most {MAX_LITERAL_DEPTH} levels"
+            yield _BAD_LITERAL
 
 
 def _rule_faults(rule: Rule) -> Iterator[str]:
@@ -80,7 +81,7 @@ def _per_faults(rule: Rule) -> Iterator[str]:
     if len({len(key.paths) for key in rule.per}) > 1 or not rule.per[0].paths:
         yield "per keys must be non-empty and of equal length"
     if not all(path and path[0] in ALL_FIELDS for key in rule.per for path in key.paths):
-        yield "a per path must start at a field of an event"
+        yield _BAD_PER_PATH
 
 
 def _selector_faults(selector: Selector) -> Iterator[str]:
@@ -97,7 +98,7 @@ def _selector_faults(selector: Selector) -> Iterator[str]:
             yield "a path must start at a field that the selector's type has"
         yield from test.faults()
         if not all(map(_is_literal, test.literals())):
-            yield f"a value must be finite JSON of at most {MAX_LITERAL_DEPTH} levels"
+            yield _BAD_LITERAL
 
 
 def _is_literal(value: Json) -> bool:

@@ -37,7 +37,8 @@ def to_wire(program: Program) -> dict[str, Json]:
     body = _converter().unstructure(program)
     meaning = {key: body[key] for key in ("fail_closed", "facts", "rules") if key in body}
     version = _version_for(program)
-    return {"ir_version": version, "digest": _digest_of(meaning), "file": body["file"], **meaning}
+    checksum = _sha256(_canonical(meaning))
+    return {"ir_version": version, "digest": checksum, "file": body["file"], **meaning}
 
 
 def digest(program: Program) -> str:
@@ -79,6 +80,7 @@ def from_wire(document: Mapping[str, Json]) -> Program:
 
 
 def _structure(body: dict[str, Json]) -> Program:
+    """The facts first, since rules name them. While they are read, none can be named."""
     _facts.set({})
     declared = _converter().structure({"rules": [], "facts": body.get("facts", [])}, Program)
     _facts.set({fact.name: fact for fact in declared.facts})
@@ -88,11 +90,8 @@ def _structure(body: dict[str, Json]) -> Program:
 def _explain(error: BaseException, expected: type | None) -> str:
     if isinstance(error, KeyError):
         return "required field missing"
-    return (
-        str(error)
-        if isinstance(error, (ValueError, cattrs.ForbiddenExtraKeysError))
-        else "bad value"
-    )
+    is_readable = isinstance(error, (ValueError, cattrs.ForbiddenExtraKeysError))
+    return str(error) if is_readable else "bad value"
 
 
 @cache
@@ -100,9 +99,9 @@ def _converter() -> cattrs.Converter:
     converter = cattrs.Converter(
         forbid_extra_keys=True, unstruct_collection_overrides={tuple: list}
     )
-    scalars: Any
-    for scalars in (str, int, bool, int | float | str):
-        converter.register_structure_hook(scalars, _exactly(*(get_args(scalars) or [scalars])))
+    for scalar in (str, int, bool):
+        converter.register_structure_hook(scalar, _exactly(scalar))
+    converter.register_structure_hook(int | float | str, _exactly(int, float, str))
     converter.register_structure_hook_func(_is_generic(Literal), _one_of_literal)
     converter.register_structure_hook_func(_is_generic(tuple), _list_of(converter))
     converter.register_unstructure_hook_func(lambda t: t is Any, copy.deepcopy)
@@ -172,7 +171,7 @@ def _register_union(converter: cattrs.Converter, base: type, classes: Mapping[st
     def structure(value: Json, _: Any) -> Any:
         members = dict(_exactly(dict)(value, None))
         tag = members.pop("node", None)
-        if tag not in list(classes):
+        if not isinstance(tag, str) or tag not in classes:
             raise ValueError(f"'node' must be one of {', '.join(classes)}")
         return converter.structure(members, classes[tag])
 
@@ -182,18 +181,18 @@ def _register_union(converter: cattrs.Converter, base: type, classes: Mapping[st
     )
 
 
-def _digest_of(meaning: dict[str, Json]) -> str:
-    return hashlib.sha256(_meaning(meaning).encode()).hexdigest()
+def _sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
-def _meaning(node: dict[str, Json]) -> str:
+def _canonical(node: dict[str, Json]) -> str:
     """A wire node as text that leaves out layout, descriptions and every order without effect."""
     members = {}
     for name, value in node.items():
         if name in ("rules", "tests", "facts", "must", "conditions"):
-            value = sorted(set(map(_meaning, value)))
+            value = sorted(set(map(_canonical, value)))
         elif name in ("keys", "arguments", "items", "loops") and isinstance(value, list):
-            value = list(map(_meaning, value))
+            value = list(map(_canonical, value))
         elif name in ("values", "types"):
             value = sorted({json.dumps(whole_numbers(item), sort_keys=True) for item in value})
         elif name == "per" and "keeps" not in node:
@@ -202,9 +201,9 @@ def _meaning(node: dict[str, Json]) -> str:
             )
             value = sorted(map(sorted, columns))
         elif isinstance(value, dict) and name != "span" and node.get("node") != "constant":
-            value = _meaning(value)
+            value = _canonical(value)
         if name not in ("span", "description", "text"):
             members[name] = whole_numbers(value)
     text = json.dumps(members, sort_keys=True)
     # Text inside text doubles its escapes at each level, which a deep condition cannot afford.
-    return hashlib.sha256(text.encode()).hexdigest() if node.get("node") in EXPRESSIONS else text
+    return _sha256(text) if node.get("node") in EXPRESSIONS else text
