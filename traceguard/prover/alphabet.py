@@ -35,6 +35,11 @@ class Letter(NamedTuple):
     """Whether a violation reported on this event counts; see ProofAlphabet."""
     fields: Fields = ()
     fills: Fields = ()
+    """The values that the target sees in the gaps."""
+
+    def as_the_rules_see_it(self) -> Hashable:
+        """Letters that agree in this are one letter to the search."""
+        return self.type, self.moves, self.counts
 
 
 class Invocation(NamedTuple):
@@ -46,8 +51,11 @@ class Invocation(NamedTuple):
     """None unless a rule looks at it."""
 
 
-class Role(NamedTuple):
+class SelectorUse(NamedTuple):
+    """One selector of one rule."""
+
     rule: int
+    """The rule's number. The target, if there is one, is 0."""
     phase: Phase
     selector: Selector
     key_paths: tuple[KeyPath, ...]
@@ -56,7 +64,7 @@ class Role(NamedTuple):
 class View(NamedTuple):
     """Where a draft's masks say how a selector fares."""
 
-    use: Role
+    use: SelectorUse
     bit: int
     """For its simple tests and its key."""
     atoms: dict[Test, int]
@@ -64,10 +72,20 @@ class View(NamedTuple):
 
 
 class Choice(NamedTuple):
+    """One value for a path."""
+
     value: Json
     answers: Answers
     key: Hashable = None
     fill: "Choice | None" = None
+
+
+class Effect(NamedTuple):
+    """The bits that a choice makes false, and those that it leaves undecided."""
+
+    false: int
+    undecided: int
+    choice: Choice
 
 
 class TwoKeys(NamedTuple):
@@ -86,12 +104,15 @@ class Draft(NamedTuple):
     fields: Fields = ()
     fills: Fields = ()
 
+    def as_the_rules_see_it(self) -> Hashable:
+        return self.alive, self.undecided, self.keys, bool(self.fills)
+
 
 class Alphabet(ABC):
     def __init__(self, rules: Sequence[Rule], well_formed: bool, with_gaps: bool) -> None:
         self.well_formed = well_formed
         self.uses = [
-            Role(
+            SelectorUse(
                 number,
                 rule.phase(role),
                 rule.predicate.as_the_machine_sees(selector),
@@ -103,16 +124,17 @@ class Alphabet(ABC):
         self.tests: dict[KeyPath, dict[Test, int]] = defaultdict(dict)
         """For each path, its tests and the uses that hold them."""
         self.keyed: dict[KeyPath, int] = defaultdict(int)
+        """For each path, the uses that have it in their `per` key."""
         self._readers: dict[KeyPath, int] = defaultdict(int)
         self._by_type: dict[str | None, int] = defaultdict(int)
         self._bit_count = 0
         self.views = [self._view(use) for use in self.uses]
-        own = [view for view in self.views if with_gaps and not view.use.rule]
-        self._may_fill = sum(view.bit + sum(view.atoms.values()) for view in own)
+        own = [view for view in self.views if with_gaps and view.use.rule == 0]
+        self._target_bits = sum(view.bit + sum(view.atoms.values()) for view in own)
         self.unfilled = [self._view(view.use) for view in own]
         """The target's selectors once more, on the event as it stands."""
         self._closely_keyed = {p for rule in rules for k in rule.per if k.closely for p in k.paths}
-        self._effects: dict[tuple[KeyPath, str | None], list[tuple[int, int, Choice]]] = {}
+        self._effects: dict[tuple[KeyPath, str | None], list[Effect]] = {}
         self._paths = sorted(self._readers, key=lambda path: (path != ("name",), len(path), path))
 
     @abstractmethod
@@ -121,7 +143,7 @@ class Alphabet(ABC):
 
     @abstractmethod
     def letters_of(self, kind: str | None, draft: Draft) -> Iterable[Letter]:
-        """None if the event would leave a rule undecided."""
+        """Empty if the event would leave a rule undecided."""
 
     def letters(self, kinds: Iterable[str | None]) -> Iterator[Letter]:
         for kind in kinds:
@@ -138,26 +160,20 @@ class Alphabet(ABC):
                 for kind in TOOL_TYPES
             )
             call_id = dict(draft.keys).get(("call_id",))
-            effects = tuple(tuple(letter[:3] for letter in side) for side in (calls, results))
+            seen = tuple(tuple(map(Letter.as_the_rules_see_it, side)) for side in (calls, results))
             if calls and results:
-                found.setdefault((effects, call_id), Invocation(calls, results, call_id))
+                found.setdefault((seen, call_id), Invocation(calls, results, call_id))
         return list(found.values())
 
-    def moves(self, matches: Iterable[tuple[Role, Hashable]]) -> Moves:
-        moves: dict[int, list[Hashable]] = {}
-        for use, key in matches:
-            moves.setdefault(use.rule, [None] * 3)[_SLOTS[use.phase]] = key
-        return tuple((rule, (move[0], move[1], move[2])) for rule, move in moves.items())
-
-    def _view(self, use: Role) -> View:
+    def _view(self, use: SelectorUse) -> View:
         atoms = (atom for condition in use.selector.conditions for atom in condition.atoms())
         host, bits = use.selector, {}
         for atom in dict.fromkeys(atom for atom in atoms if isinstance(atom, Test)):
             narrowed = Selector(host.types, (*host.tests, atom))
-            bits[atom] = self._file(use._replace(selector=narrowed, key_paths=()))
-        return View(use, self._file(use), bits)
+            bits[atom] = self._new_bit(use._replace(selector=narrowed, key_paths=()))
+        return View(use, self._new_bit(use), bits)
 
-    def _file(self, use: Role) -> int:
+    def _new_bit(self, use: SelectorUse) -> int:
         bit, self._bit_count = 1 << self._bit_count, self._bit_count + 1
         for test in use.selector.tests:
             self.tests[test.path][test] = self.tests[test.path].get(test, 0) | bit
@@ -172,7 +188,7 @@ class Alphabet(ABC):
     def _finish(self, kind: str | None, start: Draft, paths: list[KeyPath]) -> tuple[Letter, ...]:
         drafts = self._grow(kind, start, paths)
         letters = (letter for draft in drafts for letter in self.letters_of(kind, draft))
-        return tuple(distinct(letters, lambda letter: letter[:3]))
+        return tuple(distinct(letters, Letter.as_the_rules_see_it))
 
     def _grow(self, kind: str | None, start: Draft, paths: list[KeyPath]) -> list[Draft]:
         drafts = [start]
@@ -181,7 +197,7 @@ class Alphabet(ABC):
                 grown: dict[Hashable, Draft] = {}
                 for draft in drafts:
                     for longer in self._extend(draft, path, kind):
-                        grown.setdefault((longer[:3], bool(longer.fills)), longer)
+                        grown.setdefault(longer.as_the_rules_see_it(), longer)
                     if len(grown) > MOST_LETTERS:
                         raise OutOfReach("the selectors combine in too many ways")
                 drafts = list(grown.values())
@@ -204,33 +220,39 @@ class Alphabet(ABC):
                 (*draft.fills, (path, choice.fill.value)) if choice.fill else draft.fills,
             )
 
-    def _all_effects(self, path: KeyPath, kind: str | None) -> list[tuple[int, int, Choice]]:
-        plain, target = [self._effect(path, c) for c in self.choices(path, kind)], self._may_fill
-        gaps = [effect for effect in plain if effect[1] & target]
+    def _all_effects(self, path: KeyPath, kind: str | None) -> list[Effect]:
+        plain = [self._effect(path, choice) for choice in self.choices(path, kind)]
+        gaps = [effect for effect in plain if effect.undecided & self._target_bits]
         if len(gaps) * len(plain) > 10 * MOST_LETTERS:
             raise OutOfReach("too many conditions on one path")
-        return plain + [
-            (
-                false & ~target | fill[0] & target,
-                undecided & ~target | fill[1] & target,
-                _filled(gap, fill[2]),
-            )
-            for false, undecided, gap in gaps
-            for fill in plain
-        ]
+        return plain + [_filled(gap, fill, self._target_bits) for gap in gaps for fill in plain]
 
-    def _effect(self, path: KeyPath, choice: Choice) -> tuple[int, int, Choice]:
+    def _effect(self, path: KeyPath, choice: Choice) -> Effect:
         is_null_key = choice.value is None and path in self._closely_keyed
-        false, undecided = 0, self.keyed[path] if choice.value is MISSING or is_null_key else 0
+        false = 0
+        undecided = self.keyed[path] if choice.value is MISSING or is_null_key else 0
         for answer, uses in zip(choice.answers, self.tests[path].values(), strict=True):
             false |= uses if answer is False else 0
             undecided |= uses if answer is None else 0
-        return false, undecided, choice
+        return Effect(false, undecided, choice)
 
 
-def _filled(gap: Choice, fill: Choice) -> Choice:
-    has_key = gap.key is not None or fill.key is not None
-    return gap._replace(key=TwoKeys(gap.key, fill.key) if has_key else None, fill=fill)
+def _filled(gap: Effect, fill: Effect, target_bits: int) -> Effect:
+    """The target's bits fare as with `fill`, and all the others as with `gap`."""
+    keys = TwoKeys(gap.choice.key, fill.choice.key)
+    return Effect(
+        (gap.false & ~target_bits) | (fill.false & target_bits),
+        (gap.undecided & ~target_bits) | (fill.undecided & target_bits),
+        gap.choice._replace(key=None if keys == (None, None) else keys, fill=fill.choice),
+    )
+
+
+def moves_of(matches: Iterable[tuple[SelectorUse, Hashable]]) -> Moves:
+    """From the selectors that an event matches, each with its key."""
+    moves: dict[int, list[Hashable]] = {}
+    for use, key in matches:
+        moves.setdefault(use.rule, [None] * 3)[_SLOTS[use.phase]] = key
+    return tuple((rule, (move[0], move[1], move[2])) for rule, move in moves.items())
 
 
 def linked_paths(rules: Sequence[Rule]) -> dict[KeyPath, frozenset[KeyPath]]:

@@ -88,19 +88,20 @@ def explore(
     queue = [(0.0, next(order), start)]
     while queue:
         state = heapq.heappop(queue)[2]
-        before = most_steps
-        for step, place in runs.picks(state[0]):
-            most_steps -= 1
-            cells = product.step(state[1], step.letter)
+        tried = 0
+        for pick, place in runs.picks(state[0]):
+            tried += 1
+            cells = product.step(state[1], pick.letter)
             if cells is None or (after := (place, cells)) in came_from:
                 continue
-            came_from[after] = (state, step)
+            came_from[after] = (state, pick)
             to_end = runs.events_to_end(place)
             if not to_end and product.is_goal(cells):
                 return _way_to(after, came_from)
             estimate = 0 if shortest else to_end + product.estimate(cells)
             heapq.heappush(queue, (estimate, next(order), after))
-        budget.spend((before - most_steps) * cost)
+        budget.spend(tried * cost)
+        most_steps -= tried
         if most_steps < 0:
             raise OutOfReach("the search ran out of its budget of states")
     return None

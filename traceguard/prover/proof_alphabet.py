@@ -17,7 +17,17 @@ from traceguard.language.conditions.base import Answer, Condition, Test, Undecid
 from traceguard.language.expressions.evaluator import combined
 from traceguard.language.rules import Rule
 from traceguard.language.selectors import Selector
-from traceguard.prover.alphabet import Alphabet, Choice, Draft, Letter, TwoKeys, View, linked_paths
+from traceguard.prover.alphabet import (
+    Alphabet,
+    Choice,
+    Draft,
+    Letter,
+    SelectorUse,
+    TwoKeys,
+    View,
+    linked_paths,
+    moves_of,
+)
 from traceguard.prover.budget import OutOfReach
 from traceguard.prover.values import Option, answerer, possibilities
 
@@ -43,9 +53,8 @@ class ProofAlphabet(Alphabet):
     def choices(self, path: KeyPath, kind: str | None) -> Iterator[Choice]:
         for value, answers in self._options(path, kind):
             has_key = self.keyed[path] and value is not MISSING
-            yield from (
-                Choice(value, answers, key) for key in ((True, False) if has_key else (None,))
-            )
+            for key in (True, False) if has_key else (None,):  # is it the tracked value?
+                yield Choice(value, answers, key)
 
     def letters_of(self, kind: str | None, draft: Draft) -> Iterator[Letter]:
         if draft.fills and all(isinstance(_answer(v, draft, {}), bool) for v in self.unfilled):
@@ -61,16 +70,13 @@ class ProofAlphabet(Alphabet):
             guessed = dict(zip(opaque, guesses, strict=True))
             answers = [(view.use, _answer(view, draft, guessed)) for view in alive]
             # The target may break even so: to it, an event that is undecided does not match.
-            if all(isinstance(a, bool) or (self.unfilled and not use.rule) for use, a in answers):
+            if all(isinstance(a, bool) or (self.unfilled and use.rule == 0) for use, a in answers):
                 matches = (
                     (use, (True,) if use.key_paths else ())
                     for use, answer in answers
-                    if answer is True
-                    and all(
-                        keys[p].as_it_stands if use.rule else keys[p].filled for p in use.key_paths
-                    )
+                    if answer is True and _has_the_tracked_key(use, keys)
                 )
-                yield Letter(kind, self.moves(matches), counts)
+                yield Letter(kind, moves_of(matches), counts)
 
     def _options(self, path: KeyPath, kind: str | None) -> list[Option]:
         tests, field = tuple(self.tests[path]), VISIBLE_FIELDS[kind].get(path[0])
@@ -96,9 +102,13 @@ def opaque_atoms(selector: Selector) -> Iterator[Condition]:
     return (atom for atom in atoms if isinstance(atom, Condition))
 
 
+def _has_the_tracked_key(use: SelectorUse, keys: Mapping[KeyPath, TwoKeys]) -> bool:
+    return all(keys[p].filled if use.rule == 0 else keys[p].as_it_stands for p in use.key_paths)
+
+
 def _slot(view: View, draft: Draft, atom: Condition) -> Hashable:
     """Equal atoms have one answer, unless the target sees other values than the rest."""
-    return atom, bool(draft.fills and not view.use.rule)
+    return atom, bool(draft.fills and view.use.rule == 0)
 
 
 def _answer(view: View, draft: Draft, guessed: Mapping[Hashable, bool]) -> Answer:

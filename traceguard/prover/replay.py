@@ -23,7 +23,7 @@ Events = list[dict[str, Json]]
 
 
 def call_numbers(picks: Sequence[Pick]) -> list[int | None]:
-    """For each step, a number that a call shares with its result and with nothing else."""
+    """For each pick, a number that a call shares with its result and with nothing else."""
     fresh, open_calls = count(1), defaultdict[int | None, deque[int]](deque)
     numbers: list[int | None] = []
     for letter, invocation in picks:
@@ -46,7 +46,7 @@ def with_gaps_filled(picks: Sequence[Pick]) -> list[Pick]:
 
 def trace_of(picks: Sequence[Pick], holders: Sequence[Rule], target: Rule | None) -> Events:
     pairs = zip(picks, call_numbers(picks), strict=True)
-    events = [_event(step, seq, number) for seq, (step, number) in enumerate(pairs, 1)]
+    events = [_event(pick, seq, number) for seq, (pick, number) in enumerate(pairs, 1)]
     if any("agent" in event for event in events):
         _keep_agents_apart(events)
     for rule in holders:
@@ -55,17 +55,19 @@ def trace_of(picks: Sequence[Pick], holders: Sequence[Rule], target: Rule | None
     return events
 
 
-def _event(step: Pick, seq: int, call: int | None) -> dict[str, Json]:
-    kind, fields = step.letter.type, step.letter.fields
-    if kind == "tool_result" and step.invocation is not None:
+def _event(pick: Pick, seq: int, call: int | None) -> dict[str, Json]:
+    kind, fields = pick.letter.type, pick.letter.fields
+    if kind == "tool_result" and pick.invocation is not None:
         fields = tuple(field for field in fields if field[0][0] not in CARRIED_FIELDS)
     if call is not None:
         fields = ((("call_id",), f"call-{call}"), *fields)
-    envelope = {"seq": seq, "ts": PLAIN_VALUES["ts"][0], "run_id": PLAIN_VALUES["run_id"][0]}
     left_out = [path[0] for path, value in dict(fields).items() if value is MISSING]
-    return {name: value for name, value in envelope.items() if name not in left_out} | event_of(
-        kind, fields
-    )
+    kept = {name: value for name, value in envelope(seq).items() if name not in left_out}
+    return kept | event_of(kind, fields)
+
+
+def envelope(seq: int) -> dict[str, Json]:
+    return {"seq": seq, "ts": PLAIN_VALUES["ts"][0], "run_id": PLAIN_VALUES["run_id"][0]}
 
 
 def _keep_agents_apart(events: Events) -> None:

@@ -43,13 +43,14 @@ class AnySequence(Runs):
     """
 
     start = False
+    """The state is whether an event of a known type has come."""
 
     def __init__(self, alphabet: Alphabet) -> None:
         kinds = dict.fromkeys([*_OTHER_TYPES, *EVENT_TYPES, None])
         self._picks = _distinct(alphabet.letters(kinds))
 
     def picks(self, state: bool) -> Iterator[tuple[Pick, Hashable]]:
-        return ((step, state or step.letter.type is not None) for step in self._picks)
+        return ((pick, state or pick.letter.type is not None) for pick in self._picks)
 
     def events_to_end(self, state: bool) -> float:
         return 0 if state else 1
@@ -71,14 +72,16 @@ class _WellFormed(Runs):
 
     def picks(self, state: Any) -> Iterator[tuple[Pick, Hashable]]:
         if state is _STARTING:
-            yield from ((step, ((), frozenset())) for step in self._starts)
+            yield from ((pick, ((), frozenset())) for pick in self._starts)
         elif state is not _ENDED:
-            yield from ((step, _ENDED) for step in self._ends if not state[0])
+            yield from ((pick, _ENDED) for pick in self._ends if not state[0])
             yield from self._tool_picks(*state)
-            yield from ((step, state) for step in self._others)
+            yield from ((pick, state) for pick in self._others)
 
     def events_to_end(self, state: Any) -> float:
-        return 2 if state is _STARTING else 0 if state is _ENDED else 1 + len(state[0])
+        if state is _ENDED:
+            return 0
+        return 2 if state is _STARTING else 1 + len(state[0])
 
     @abstractmethod
     def _tool_picks(
@@ -105,7 +108,8 @@ class BoundedOverlap(_WellFormed):
         if len(open_calls) < self._most_open:
             for number, (calls, _, call_id) in enumerate(self._invocations):
                 if call_id not in used_ids:
-                    after = (tuple(sorted((*open_calls, number))), used_ids | {call_id} - {None})
+                    new_id = {call_id} - {None}
+                    after = (tuple(sorted((*open_calls, number))), used_ids | new_id)
                     yield from ((Pick(letter, number), after) for letter in calls)
 
 

@@ -178,10 +178,8 @@ class Search:
             with contextlib.suppress(OutOfReach):
                 self._spend_on_alphabet(rules)
                 words = runs(ProofAlphabet(rules, self._well_formed, not self._well_formed))
-                if (
-                    explore(Product(rules, bool(self._target)), words, MOST_STEPS, self._budget)
-                    is None
-                ):
+                product = Product(rules, bool(self._target))
+                if explore(product, words, MOST_STEPS, self._budget) is None:
                     return True
         return False
 
@@ -199,21 +197,27 @@ class Search:
         )
 
     def _shrunk(self, witness: Witness, keep_ends: bool) -> Witness:
-        """Drops events, each call with its result, for as long as it stays a witness."""
-        at = len(witness.picks) - 1 - keep_ends if len(witness.picks) <= _LONGEST_SHRUNK else -1
-        while at >= keep_ends:
-            picks, calls = witness.picks, call_numbers(witness.picks)
-            rest = [
-                s
-                for n, s in enumerate(picks)
-                if n != at and not (calls[n] and calls[n] == calls[at])
-            ]
+        """Drops events for as long as it stays a witness."""
+        if len(witness.picks) > _LONGEST_SHRUNK:
+            return witness
+        margin = 1 if keep_ends else 0
+        at = len(witness.picks) - 1 - margin
+        while at >= margin:
+            rest = _without(witness.picks, at)
             events = trace_of(rest, self._joined, self._target)
-            known = any(step.letter.type for step in rest)
+            known = any(pick.letter.type for pick in rest)
             if known and not self._broken_by(events) and self._breaks_target(rest, events):
                 witness = Witness(events, rest)
-            at = min(at, len(witness.picks) - keep_ends) - 1
+            at = min(at, len(witness.picks) - margin) - 1
         return witness
+
+
+def _without(picks: list[Pick], at: int) -> list[Pick]:
+    """A call and its result go together."""
+    calls = call_numbers(picks)
+    if calls[at] is None:
+        return picks[:at] + picks[at + 1 :]
+    return [pick for pick, call in zip(picks, calls, strict=True) if call != calls[at]]
 
 
 def _tools(rule: Rule) -> set[str]:

@@ -104,9 +104,8 @@ def possibilities(tests: tuple[Test, ...]) -> list[Option]:
             [{}] if is_exact else ways[Model.LENGTH],
             ways[None],
         ):
-            options.setdefault(
-                tuple((own | alike | text | length | opaque)[t] for t in tests), value
-            )
+            merged = own | alike | text | length | opaque
+            options.setdefault(tuple(merged[test] for test in tests), value)
         if len(options) > MOST_LETTERS:
             raise OutOfReach("too many conditions on one path")
     return [Option(MISSING, answers(MISSING)), *(Option(v, a) for a, v in options.items())]
@@ -117,11 +116,11 @@ def _ways(model: Model | None, tests: list[Any]) -> list[dict[Test, bool | None]
     match model:
         case Model.LITERALS:  # a string may be some spelling of a literal's JSON text
             close = tuple(test for test in tests if test.closely and isinstance(test, OneOf))
-            doubts = {answerer(close)(f" {compact(v)}"): 0 for t in close for v in t.literals()}
-            ways: list[dict[Test, bool | None]] = [
-                {t: a for t, a in zip(close, d, strict=True) if a is None} for d in doubts
-            ]
-            return [{}, *ways]
+            spellings = (f" {compact(value)}" for test in close for value in test.literals())
+            ways: list[dict[Test, bool | None]] = [{}]
+            for answers in dict.fromkeys(map(answerer(close), spellings)):
+                ways.append({t: None for t, a in zip(close, answers, strict=True) if a is None})
+            return ways
         case Model.NEEDLES:
             return [{t: (t in c.hits) != t.negated for t in tests} for c in combinations(tests)]
         case Model.LENGTH:
@@ -154,9 +153,7 @@ def _boundaries(tests: tuple[Test, ...]) -> Iterator[Json]:
     yield from values
     taken = set(strings)
     yield next(fresh for n in count(1) if (fresh := f"other-{n}") not in taken)
-    if any(
-        test.model is Model.LITERALS and not isinstance(test, (OneOf, Exists)) for test in tests
-    ):
+    if any(t.model is Model.LITERALS and not isinstance(t, (OneOf, Exists)) for t in tests):
         # The readable neighbours first; the closest ones make the set complete.
         yield from (n for x in numbers for n in (math.floor(x) + 1, math.ceil(x) - 1))
         yield from ((a + b) / 2 for a, b in pairwise(sorted(n for n in numbers if abs(n) < 1e15)))

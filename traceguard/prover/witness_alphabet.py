@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import repeat
 
 from traceguard.core.values import MISSING, Json, KeyPath, json_key
 from traceguard.core.vocabulary import EVENT_TYPES, OWN_FIELDS, VISIBLE_FIELDS
@@ -10,7 +9,16 @@ from traceguard.engine.facts import Memory
 from traceguard.engine.scopes import read_key
 from traceguard.language.conditions.base import Matcher, Undecided
 from traceguard.language.rules import Rule
-from traceguard.prover.alphabet import Alphabet, Choice, Draft, Fields, Letter, Role, linked_paths
+from traceguard.prover.alphabet import (
+    Alphabet,
+    Choice,
+    Draft,
+    Fields,
+    Letter,
+    SelectorUse,
+    linked_paths,
+    moves_of,
+)
 from traceguard.prover.values import PLAIN_VALUES, answerer, examples, is_valid
 from traceguard.trace.events import Event
 from traceguard.trace.linker import Linker
@@ -23,7 +31,7 @@ class WitnessAlphabet(Alphabet):
         super().__init__(rules, well_formed, with_gaps)
         self._closely = [rule.reads_keys_closely for rule in rules]
         self._linked = linked_paths(rules)
-        self._matchers = [use.selector.matcher() for use in self.uses]
+        self._matchers = [(use, use.selector.matcher()) for use in self.uses]
 
     def choices(self, path: KeyPath, kind: str | None) -> Iterator[Choice]:
         answers = answerer(tuple(self.tests[path]))
@@ -33,24 +41,21 @@ class WitnessAlphabet(Alphabet):
 
     def letters_of(self, kind: str | None, draft: Draft) -> Iterable[Letter]:
         """The draft took paths as independent, so the real matcher has the last word."""
-        actual = Linker().link(0, event_of(kind, draft.fields))
-        filled = (
-            Linker().link(0, event_of(kind, draft.fields + draft.fills)) if draft.fills else actual
-        )
-        actual.facts = filled.facts = Memory(False)
-        own = (match for use, match in zip(self.uses, self._matchers, strict=True) if not use.rule)
-        if draft.fills and not any(map(_has_gap, own, self.uses, repeat(actual))):
-            return ()
+        actual = filled = _linked_event(kind, draft.fields)
+        if draft.fills:
+            if not any(_has_gap(m, use, actual) for use, m in self._matchers if use.rule == 0):
+                return ()
+            filled = _linked_event(kind, draft.fields + draft.fills)
         matches = []
-        for use, match in zip(self.uses, self._matchers, strict=True):
-            event = actual if use.rule else filled
+        for use, match in self._matchers:
+            event = filled if use.rule == 0 else actual
             if (answer := match(event)) is False:
                 continue
             key = read_key(event, use.key_paths, self._closely[use.rule])
             if answer is not True or type(key) is Undecided:
                 return ()
             matches.append((use, key))
-        return [Letter(kind, self.moves(matches), True, draft.fields, draft.fills)]
+        return [Letter(kind, moves_of(matches), True, draft.fields, draft.fills)]
 
     def _values(self, path: KeyPath, kind: str | None) -> list[Json]:
         if path[0] not in VISIBLE_FIELDS[kind]:
@@ -70,7 +75,13 @@ class WitnessAlphabet(Alphabet):
         return valid if self.well_formed else valid + [v for v in values if not is_valid(path, v)]
 
 
-def _has_gap(match: Matcher, use: Role, event: Event) -> bool:
+def _linked_event(kind: str | None, fields: Fields) -> Event:
+    event = Linker().link(0, event_of(kind, fields))
+    event.facts = Memory(False)
+    return event
+
+
+def _has_gap(match: Matcher, use: SelectorUse, event: Event) -> bool:
     answer = match(event)
     return type(read_key(event, use.key_paths, True) if answer is True else answer) is Undecided
 
