@@ -13,14 +13,15 @@ from traceguard.core.excerpt import SourceText
 from traceguard.core.message import listed
 from traceguard.core.redaction import shown_rule
 from traceguard.core.spans import Span
-from traceguard.core.values import KeyPath
+from traceguard.core.values import Json, KeyPath
 from traceguard.language.conditions.base import Test
+from traceguard.language.conditions.one_of import OneOf
 from traceguard.language.expressions.nodes import Simple
 from traceguard.language.rules import Program, Rule
 from traceguard.language.selectors import Selector
 from traceguard.lint.observations import Observations
 from traceguard.lint.paths import FactRule, UsedPath, stand_in, used_paths
-from traceguard.lint.tools import PathInfo, ToolList
+from traceguard.lint.tools import PathInfo, ToolList, union_of_kinds
 from traceguard.prover.budget import Budget
 from traceguard.prover.dominance import never_matches
 from traceguard.prover.search import Conclusion, Proof, Search, Unknown, Witness, blocking_index
@@ -91,6 +92,12 @@ class LintedPolicy:
                 inner = (each for each in condition.expression.walk() if isinstance(each, Simple))
                 yield from ((rule, selector, evolve(s.test, span=s.span)) for s in inner)
 
+    def values_for(self, field: str) -> Iterator[tuple[Rule, Span, Json]]:
+        """Each literal that a field is tested to equal, or not to, with the span of that test."""
+        for rule, _, test in self.tests():
+            if isinstance(test, OneOf) and test.path == (field,):
+                yield from ((rule, test.span, value) for value in test.values)
+
     def paths(self) -> Iterator[UsedPath]:
         return used_paths(self._program)
 
@@ -102,24 +109,23 @@ class LintedPolicy:
         matches = pattern.finditer(self.source.text, *self.source.offsets(span))
         return next((self.source.span(*match.span()) for match in matches if match[1]), span)
 
-    def path_sources(self, selector: Selector, path: KeyPath) -> Iterator[PathSource]:
+    def path_sources(self, selector: Selector, path: KeyPath) -> list[PathSource]:
         """What is known of a path for the selector's tools. A schema outranks the traces."""
         if len(path) < 2 or path[0] not in ("arguments", "output"):
-            return
+            return []
         names = selector.tool_names()
+        tools = self._all_tools() if names is None else names
+        sources = [source for tool in sorted(tools) if (source := self._path_source(tool, path))]
         if names is not None:
-            yield from (fact for name in sorted(names) if (fact := self._path_source(name, path)))
-            return
-        everyone = {
-            *(self.tools.tools if self.tools else ()),
-            *(self.observations.tools if self.observations else ()),
-        }
-        path_sources = [self._path_source(name, path) for name in sorted(everyone)]
-        if path_sources and all(path_sources):
-            known = [fact.known for fact in path_sources if fact]
-            yield PathSource(
-                None, all(fact and fact.from_schema for fact in path_sources), _pooled(known)
-            )
+            return sources
+        if not sources or len(sources) < len(tools):  # a tool of which nothing is known may have it
+            return []
+        from_schema = all(source.from_schema for source in sources)
+        return [PathSource(None, from_schema, _pooled([source.known for source in sources]))]
+
+    def _all_tools(self) -> set[str]:
+        declared = self.tools.tools if self.tools else ()
+        return {*declared, *(self.observations.tools if self.observations else ())}
 
     def _path_source(self, tool: str, path: KeyPath) -> PathSource | None:
         if self.tools and (known := self.tools.about(tool, path)):
@@ -130,11 +136,11 @@ class LintedPolicy:
 
     @cached_property
     def dead_selectors(self) -> list[tuple[Rule, str, Selector]]:
-        selectors = ((rule, *each) for rule in self.rules for each in rule.selectors())
         return [
-            (rule, role, s)
-            for rule, role, s in selectors
-            if (s.tests or s.conditions) and never_matches(s)
+            (rule, role, selector)
+            for rule in self.rules
+            for role, selector in rule.selectors()
+            if (selector.tests or selector.conditions) and never_matches(selector)
         ]
 
     def open_to_question(self) -> list[Rule]:
@@ -145,7 +151,7 @@ class LintedPolicy:
 
 def _pooled(known: list[PathInfo]) -> PathInfo:
     if having := [each.kinds for each in known if each.exists]:
-        return PathInfo(True, frozenset().union(*having) if all(having) else frozenset())
+        return PathInfo(True, union_of_kinds(having))
     depth = max(each.depth for each in known)
     siblings = frozenset().union(*(each.siblings for each in known if each.depth == depth))
     return PathInfo(False, depth=depth, siblings=siblings)

@@ -79,9 +79,10 @@ class Observations:
             if event.name is not None:
                 self.tools.add(event.name)
                 root = _ROOTS[event.type or ""]
-                for path in () if type(event.get(root)) is Unreadable else self._paths[root]:
-                    key, seen = (event.name, path), _look(event, path)
-                    self._known[key] = _merged(self._known.get(key, seen), seen)
+                if type(event.get(root)) is not Unreadable:
+                    for path in self._paths[root]:
+                        key, seen = (event.name, path), _look(event, path)
+                        self._known[key] = _merged(self._known.get(key, seen), seen)
             for tally in self._tallies_for(event.name):
                 tally.add(event)
             yield event

@@ -49,6 +49,7 @@ def _read_by(rule: Rule, selector: Selector, expression: Expression) -> Iterator
     seen = set()
     for place, node, _, _ in readings(expression):
         path = tuple(takewhile(bool, in_the_event(place) or ()))  # as far as the first list
+        # A fact's own path is listed under the fact; a rule adds only the keys below it.
         is_new = place.fact is None or any(place.path[:1])
         if path and is_new and (place.fact, path) not in seen:
             seen.add((place.fact, path))

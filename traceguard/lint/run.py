@@ -58,7 +58,7 @@ def lint_program(
     """The findings, and notes on what was left unproved."""
     source, path = SourceText(program.text), program.file and mask_path(program.file)
     policy = LintedPolicy(program, source, tools, observations)
-    findings = {
+    findings = [
         Finding(
             path,
             span.line,
@@ -68,16 +68,16 @@ def lint_program(
             message,
             hint,
             source.excerpt(span) if program.text else (),
-        ): None
+        )
         for code, unit in _UNITS.items()
         if code not in ignore
         for rule, span, message, hint in unit(policy)
         if code not in _silenced(rule, source)
-    }
+    ]
     notes = [
         _unproved(code, rules) for code, rules in policy.unproved.items() if code not in ignore
     ]
-    return sorted(findings, key=lambda f: (f.line, f.column, f.code, f.rule)), notes
+    return sorted(dict.fromkeys(findings), key=lambda f: (f.line, f.column, f.code, f.rule)), notes
 
 
 def _unproved(code: Code, rules: list[Rule]) -> str:

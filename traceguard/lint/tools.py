@@ -92,8 +92,12 @@ class ToolList:
                 is_open = not schemas or any(map(_takes_other_keys, schemas))
                 return None if is_open else PathInfo(False, depth=depth, siblings=siblings)
             schemas = list(_alternatives(inner, root))
-        kinds = [_kinds(schema) for schema in schemas]
-        return PathInfo(True, frozenset().union(*kinds) if all(kinds) else frozenset())
+        return PathInfo(True, union_of_kinds([_kinds(schema) for schema in schemas]))
+
+
+def union_of_kinds(kinds: list[frozenset[str]]) -> frozenset[str]:
+    """If one of them is empty, and so could be anything, then so is the union."""
+    return frozenset().union(*kinds) if all(kinds) else frozenset()
 
 
 def _type(entry: Json) -> Json:
@@ -156,9 +160,8 @@ def _takes_other_keys(schema: dict[str, Json]) -> bool:
 
 def _kinds(schema: dict[str, Json]) -> frozenset[str]:
     stated = schema.get("type")
-    names = [
-        name for name in (stated if isinstance(stated, list) else [stated]) if isinstance(name, str)
-    ]
+    listed = stated if isinstance(stated, list) else [stated]
+    names = [name for name in listed if isinstance(name, str)]
     if not names and isinstance(schema.get("enum"), list):
         names = list(map(kind_of, schema["enum"]))
     if names and schema.get("nullable") is True:

@@ -23,6 +23,6 @@ def flags(policy: LintedPolicy) -> Iterator[Flag]:
             }
             if known.kinds and (odd := sorted(kinds - known.kinds)):
                 actual = shown(listed(map(with_article, sorted(known.kinds)), "or"))
-                fact = f"its schema says {actual}" if from_schema else f"traces show only {actual}"
+                said = f"its schema says {actual}" if from_schema else f"traces show only {actual}"
                 tested = f"{shown(path_text(test.path))} is compared with {with_article(odd[0])}"
-                yield Flag(rule, test.span, f"{named(rule)}: {tested}, but {fact}", _HINT)
+                yield Flag(rule, test.span, f"{named(rule)}: {tested}, but {said}", _HINT)

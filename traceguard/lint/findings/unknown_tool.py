@@ -4,17 +4,15 @@ from collections.abc import Iterator
 
 from traceguard.core.redaction import shown
 from traceguard.core.spelling import did_you_mean, is_typo_of
-from traceguard.language.conditions.one_of import OneOf
 from traceguard.lint.linted import Flag, LintedPolicy, named
 
 
 def flags(policy: LintedPolicy) -> Iterator[Flag]:
-    for rule, _, test in policy.tests():
-        if isinstance(test, OneOf) and test.path == ("name",):
-            for name in test.values:
-                if isinstance(name, str) and (doubt := _doubt(policy, name)):
-                    message = f"{named(rule)}: tool '{shown(name)}' {doubt[0]}"
-                    yield Flag(rule, policy.narrow(test.span, name), message, doubt[1])
+    for rule, span, name in policy.values_for("name"):
+        if isinstance(name, str) and (doubt := _doubt(policy, name)):
+            problem, hint = doubt
+            message = f"{named(rule)}: tool '{shown(name)}' {problem}"
+            yield Flag(rule, policy.narrow(span, name), message, hint)
 
 
 def _doubt(policy: LintedPolicy, name: str) -> tuple[str, str] | None:
