@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from traceguard.core.redaction import mask_rule_id
 from traceguard.diff.edits import edit_summary
-from traceguard.diff.report import Change, PolicyDiff
+from traceguard.diff.report import VERDICTS, Change, PolicyDiff
 from traceguard.engine.evaluation import evaluate
 from traceguard.engine.index import Index
 from traceguard.language.rules import Program, Rule
@@ -16,23 +16,25 @@ from traceguard.report.document import Evidence
 
 _STEPS = 5_000_000
 """More than lint gets, since here an unknown answer fails the command."""
-_ORDER = ("loosened", "unknown", "tightened")
 
 
 def diff_programs(old: Program, new: Program) -> PolicyDiff:
     changes = [*_lost(old, new, of_old=True), *_lost(new, old, of_old=False)]
-    if old.fail_closed != new.fail_closed and all(c._of_old == new.fail_closed for c in changes):
+    # Dropping the flag may loosen, and adding it may tighten. Say so, unless a rule already does.
+    if old.fail_closed != new.fail_closed and all(c._of_old != old.fail_closed for c in changes):
         # The witness would be a line that is no event, which a list of events cannot hold.
         edit = f"`fail_closed` {'removed' if old.fail_closed else 'added'}"
         effect = "it decides whether a line that cannot be read fails without --strict"
         changes.append(Change("unknown", "fail_closed", f"{edit}; {effect}", None, old.fail_closed))
-    return PolicyDiff(tuple(sorted(changes, key=lambda change: _ORDER.index(change.change))))
+    return PolicyDiff(
+        tuple(sorted(changes, key=lambda change: list(VERDICTS).index(change.change)))
+    )
 
 
 def _lost(mine: Program, other: Program, of_old: bool) -> Iterator[Change]:
     """The rules of `mine` that `other` is not proved to keep."""
     index, by_id = blocking_index(other), {rule.id: rule for rule in other.rules}
-    budget = Budget(_STEPS)
+    budget, kind = Budget(_STEPS), "loosened" if of_old else "tightened"
     meanings = {_meaning(rule) for rule in index.program.rules}
     for rule in mine.rules:
         if rule.advisory or _meaning(rule) in meanings:
@@ -44,13 +46,12 @@ def _lost(mine: Program, other: Program, of_old: bool) -> Iterator[Change]:
         events = _witness(search, answer, index, rule)
         name = mask_rule_id(rule.id)
         summary = edit_summary(rule.id, *((rule, twin) if of_old else (twin, rule)))
-        if events is None and isinstance(answer, Unknown):
-            doubt = f"it may have {'loosened' if of_old else 'tightened'} the policy"
-            yield Change("unknown", name, f"{summary}; {doubt}: {answer.reason}", None, of_old)
-        elif events is not None:
-            kind = "loosened" if of_old else "tightened"
+        if events is not None:
             well_formed = not stream_of(events, strict=True).drain().violations()
             yield Change(kind, name, summary, events, of_old, _drawn(events, rule), well_formed)
+        elif isinstance(answer, Unknown):
+            doubt = f"it may have {kind} the policy: {answer.reason}"
+            yield Change("unknown", name, f"{summary}; {doubt}", None, of_old)
 
 
 def _witness(

@@ -15,12 +15,13 @@ from traceguard.report.text import as_text
 
 _MOST_DRAWN = 40
 _NOT_DRAWN = ("seq", "ts", "run_id", "type", "name", "call_id")
-_CLOSING = {
+VERDICTS = {
     "loosened": "the new policy passes a trace that the old one rejects",
     "unknown": "some changes were neither proved safe nor refuted",
     "tightened": "the new policy rejects all that the old one does, and more",
     "equivalent": "the two policies reject the same traces",
 }
+"""The worst first, each with what it means."""
 
 
 @frozen
@@ -40,11 +41,12 @@ class Change:
 @frozen
 class PolicyDiff:
     changes: tuple[Change, ...]
+    """The worst first."""
 
     @property
     def verdict(self) -> str:
         kinds = {change.change for change in self.changes}
-        return next((verdict for verdict in _CLOSING if verdict in kinds), "equivalent")
+        return next((verdict for verdict in VERDICTS if verdict in kinds), "equivalent")
 
     @property
     def ok(self) -> bool:
@@ -60,17 +62,17 @@ def render_json(diff: PolicyDiff) -> str:
 
 def render_text(diff: PolicyDiff) -> str:
     blocks = [as_text([f"{c.change}: {c.summary}", *_witness_lines(c)]) for c in diff.changes]
-    return "\n".join([*blocks, f"{diff.verdict}: {_CLOSING[diff.verdict]}\n"])
+    return "\n".join([*blocks, f"{diff.verdict}: {VERDICTS[diff.verdict]}\n"])
 
 
 def render_markdown(diff: PolicyDiff) -> str:
-    opening = [f"## Policy diff: {diff.verdict}", f"{_CLOSING[diff.verdict].capitalize()}."]
+    opening = [f"## Policy diff: {diff.verdict}", f"{VERDICTS[diff.verdict].capitalize()}."]
     whole = markdown.document([*opening, *(_section(c, markdown.block) for c in diff.changes)])
     if len(whole) <= markdown.LONGEST:
         return whole
-    worst_first = sorted(diff.changes, key=lambda change: list(_CLOSING).index(change.change))
-    kept = markdown.fitting((_section(c, markdown.short_block) for c in worst_first), markdown.ROOM)
-    lost = f"{len(worst_first) - len(kept)} of {counted(len(worst_first), 'change')}"
+    sections = (_section(change, markdown.short_block) for change in diff.changes)
+    kept = markdown.fitting(sections, markdown.ROOM)
+    lost = f"{len(diff.changes) - len(kept)} of {counted(len(diff.changes), 'change')}"
     return markdown.document([*opening, *kept, markdown.left_out(lost)])
 
 
