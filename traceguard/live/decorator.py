@@ -66,6 +66,7 @@ class _Tool(NamedTuple):
         for key, parameter in self.signature.parameters.items():
             if parameter.kind is parameter.VAR_KEYWORD:
                 spread = named.pop(key)
+        # The parameters come first, and no extra keyword can stand in for one of them.
         call = call_fields(self.name, named | spread | named, self.agent)
         return _Call(guard, guard._admit(call, bool(self.side_effect)), self.side_effect)
 

@@ -1,4 +1,4 @@
-"""One run, judged as it goes by the engine that judges files."""
+"""The guard: it locks, records and ends a live run, and puts each call to the judge."""
 
 import os
 import threading
@@ -10,23 +10,17 @@ from typing import Any, Self
 
 from traceguard.core.message import render
 from traceguard.core.objects import NotRecordable, as_json
-from traceguard.core.redaction import printable, shown
-from traceguard.core.values import Json
+from traceguard.core.redaction import shown
 from traceguard.core.violation import Violation
 from traceguard.core.vocabulary import ENVELOPE, EVENT_TYPES, OWN_FIELDS, STATUSES, TERMINAL_TYPES
-from traceguard.engine.evaluation import Evaluation, Found
+from traceguard.engine.evaluation import Found
 from traceguard.engine.index import Index
-from traceguard.engine.violations import violations_of
-from traceguard.language.predicates.forbidden import NoSideEffect
 from traceguard.language.predicates.monitor import Breach, Standing
-from traceguard.live.doubts import Doubts
+from traceguard.live.judge import Fields, Judge, denial
 from traceguard.live.recording import TraceFile, line_for, now, without_output
-from traceguard.trace.events import Event
-from traceguard.trace.linker import Linker
 from traceguard.trace.schema import field_faults
 
 current: ContextVar["Guard"] = ContextVar("traceguard_guard")
-Fields = dict[str, Json]
 
 
 class PolicyDenied(Exception):
@@ -35,79 +29,6 @@ class PolicyDenied(Exception):
     def __init__(self, text: str, violations: Iterable[Violation] = ()) -> None:
         super().__init__(text)
         self.violations = list(violations)
-
-
-class Judge:
-    """The state of a live run. It neither locks nor records."""
-
-    def __init__(self, index: Index) -> None:
-        self._program = index.program
-        self.linker, self.evaluation, self._doubts = Linker(), Evaluation(index), Doubts(index)
-
-    def take(self, event: Event) -> Found:
-        return self._doubts.feed(event, self.evaluation)
-
-    def check(self, call: Fields, has_side_effect: bool = False) -> list[Violation]:
-        event = self.linker.unlinked_call(call)
-        # An obligation that lapsed earlier is no reason to stop the call that at last meets it.
-        found = [
-            (number, breach)
-            for number, breach in self.evaluation.peek(event)
-            if breach.standing is not Standing.TOTAL and self._is_caused_by(number, breach, event)
-        ]
-        named = {number for number, _ in found}
-        found += {
-            n: (n, b) for n, b in self._doubts.about(event, self.evaluation) if n not in named
-        }.values()
-        if has_side_effect:
-            found += self._side_effects(event)
-        return self.violations(found, event)
-
-    def pending(self) -> list[Violation]:
-        found = (each for each in self.evaluation.pending() if each[1].standing is Standing.FINAL)
-        return self.violations(list(found))
-
-    def violations(self, found: Found, last: Event | None = None) -> list[Violation]:
-        if not found or not (last := last or self.evaluation.last):
-            return []
-        listed = violations_of(self._program, found, last)
-        return sorted(listed, key=lambda each: (each.line, each.code, each.rule or ""))
-
-    def reasons(self, violations: Iterable[Violation]) -> str:
-        """A line for each, led by its rule's description."""
-        described = {rule.id: rule.description_text() for rule in self._program.rules}
-        lines = dict.fromkeys(_reason(each, described[each.rule or ""]) for each in violations)
-        return "\n".join(list(lines)[:10])
-
-    def _is_caused_by(self, number: int, breach: Breach, call: Event) -> bool:
-        is_cut_short = self._program.rules[number].predicate.is_obligation and breach.reset is call
-        return breach.culprit is call or is_cut_short
-
-    def _side_effects(self, call: Event) -> Found:
-        fields = {"seq": call.seq, "type": "tool_result", "side_effect": True}
-        result = Event(call.line, call.position, fields, "tool_result", call.run_agent)
-        result.call, result.name = call, call.name
-        rules = self._program.rules
-        found = self.evaluation.peek(result)
-        return [each for each in found if isinstance(rules[each[0]].predicate, NoSideEffect)]
-
-
-def _reason(violation: Violation, description: str | None) -> str:
-    problem = f"({printable(render(violation._parts[:-1]), 400)})"
-    return f"{description} {problem}" if description else problem
-
-
-def denial(call: Fields, violations: list[Violation]) -> Fields:
-    """The event that stands in a trace for a call that did not run."""
-    rules = list(dict.fromkeys(violation.rule for violation in violations))
-    about = {"name": call["name"], "arguments": call.get("arguments"), "rules": rules}
-    return {
-        "type": "error",
-        **({"agent": call["agent"]} if "agent" in call else {}),
-        "code": "policy_denied",
-        "message": "a call was denied by the policy",
-        "metadata": call.get("metadata", {}) | about,
-    }
 
 
 class Guard:
@@ -158,9 +79,8 @@ class Guard:
         with self._lock:
             if self._ended:
                 raise RuntimeError("this guard's run has ended")
-            for fault in field_faults(
-                self._enveloped(fields), ENVELOPE | OWN_FIELDS[fields["type"]]
-            ):
+            schema = ENVELOPE | OWN_FIELDS[fields["type"]]
+            for fault in field_faults(self._enveloped(fields), schema):
                 raise ValueError(f"the event was not added: {render(fault)}")
             found = self._end(fields) if fields["type"] in TERMINAL_TYPES else self._add(fields)
             told = (Standing.FINAL, Standing.EARLY)
@@ -243,7 +163,8 @@ class Guard:
 
     def _enveloped(self, fields: Fields) -> Fields:
         own = {"seq": self._judge.linker.position + 1, "run_id": self._run_id}
-        return {"seq": None, "ts": None} | fields | own | {"ts": fields.get("ts") or now()}
+        leading = dict.fromkeys(("seq", "ts"))  # only to put these keys first
+        return leading | fields | own | {"ts": fields.get("ts") or now()}
 
     def _add(self, fields: Fields) -> Found:
         """What cannot be written down has not happened."""
@@ -254,7 +175,7 @@ class Guard:
         elif self._list is not None:
             self._list.append(event)
         self._ended = self._ended or event["type"] in TERMINAL_TYPES
-        return self._judge.take(self._judge.linker.link(event["seq"], event))
+        return self._judge.take(event["seq"], event)
 
 
 def call_fields(name: str, arguments: object, agent: str | None, metadata: object = None) -> Fields:

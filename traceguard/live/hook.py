@@ -9,7 +9,7 @@ from traceguard.core.values import MISSING, Json
 from traceguard.engine.index import Index
 from traceguard.language.predicates.base import Phase
 from traceguard.language.rules import Rule
-from traceguard.live.guard import Fields, Judge, denial
+from traceguard.live.judge import Fields, Judge, denial
 from traceguard.live.recording import without_output
 from traceguard.live.session import Session
 
@@ -37,17 +37,29 @@ def _origin(given: Fields) -> Fields:
     return {"agent": name_or_none(given.get("agent_type")) or "main", "metadata": metadata}
 
 
+def _stated_id(given: Fields) -> str:
+    return name_or_none(given.get("tool_use_id")) or "call"
+
+
 def _call(given: Fields, session: Session) -> Fields:
     name, arguments = text_in(given, "tool_name"), usable_arguments(given.get("tool_input"))
-    call_id = name_or_none(given.get("tool_use_id")) or "call"
+    call_id = _stated_id(given)
     if any(event.data.get("call_id") == call_id for event in session.events):
         call_id += f"#{len(session.events) + 1}"
     known = {"unrecorded": ["arguments"]} if arguments is None else {"arguments": arguments}
     return {"type": "tool_call", **_origin(given), "call_id": call_id, "name": name, **known}
 
 
-def _is_id(recorded: str, stated: str) -> bool:
-    return stated in (recorded, recorded.rpartition("#")[0])
+def _waiting_call(given: Fields, session: Session) -> Fields | None:
+    """The first call that this result could answer. `_call` may have added '#N' to its id."""
+    answered = {event.call.position for event in session.events if event.call}
+    for event in session.events:
+        is_waiting = event.type == "tool_call" and event.position not in answered
+        if is_waiting and event.name == given.get("tool_name"):
+            call_id = event.data["call_id"]
+            if _stated_id(given) in (call_id, call_id.rpartition("#")[0]):
+                return event.data
+    return None
 
 
 def _caught_up(index: Index, session: Session, matters: Callable[[Rule], bool]) -> Judge:
@@ -55,7 +67,7 @@ def _caught_up(index: Index, session: Session, matters: Callable[[Rule], bool]) 
     ignored = {number for number, rule in enumerate(index.program.rules) if not matters(rule)}
     with judge.evaluation.ignoring(ignored):
         for event in session.events:
-            judge.take(judge.linker.link(event.line, event.data))
+            judge.take(event.line, event.data)
     return judge
 
 
@@ -84,13 +96,8 @@ def _after_call(given: Fields, session: Session, _: PolicyLoader) -> None:
     else:
         outcome = "cancelled" if given.get("is_interrupt") is True else "failed"
         fields = result_fields(given.get("error", MISSING), outcome)
-    stated, name = name_or_none(given.get("tool_use_id")) or "call", given.get("tool_name")
-    answered = {event.call.position for event in session.events if event.call}
-    waiting = (e for e in session.events if e.type == "tool_call" and e.position not in answered)
-    own = (e.data for e in waiting if e.name == name and _is_id(e.data["call_id"], stated))
-    # If its call was never seen, it still ran.
-    seen = next(own, None)
-    call = seen or _call(given, session)
+    seen = _waiting_call(given, session)
+    call = seen or _call(given, session)  # if its call was never seen, it still ran
     result = {"type": "tool_result", **_origin(given), "call_id": call["call_id"], **fields}
     unseen = [] if seen else [call]
     try:

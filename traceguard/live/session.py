@@ -66,7 +66,9 @@ def _read(path: str) -> list[Event]:
     with open_binary(path) as file:
         stream = EventStream(Run(read_rows(file)), strict=True)
         events = list(stream)
-        is_whole = not file.tell() or (file.seek(-1, os.SEEK_END) >= 0 and file.read(1) == b"\n")
+        if file.tell():
+            file.seek(-1, os.SEEK_END)
+        is_whole = file.read(1) in (b"\n", b"")
     fault = next((each for each in stream.violations() if each.code not in _STILL_RUNNING), None)
     if fault or not is_whole:
         # A hook that died here was taken for consent, so a call may have run unrecorded.
