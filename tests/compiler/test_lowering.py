@@ -63,3 +63,13 @@ def test_a_file_from_windows_means_the_same(write):
     text = "forbidden: [a]\nmax_calls:\n  b: 1\n"
     saved = write("p.yaml", "\ufeff" + text.replace("\n", "\r\n"))
     assert compile_policy(saved).to_ir()["rules"] == compile_policy(text).to_ir()["rules"]
+
+
+@pytest.mark.parametrize("spelling", ['"paid"', r'"p\u0061id"'])
+def test_a_fact_may_be_quoted_like_any_key(spelling):
+    def policy(name):
+        facts = {"paid": {"match": {"name": "a"}, "last": "arguments"}}
+        rule = {"id": "r", "never": {"name": "b", "where": f"{name}.k == 1"}}
+        return compile_policy({"facts": facts, "rules": [rule]})
+
+    assert policy(spelling) == policy("paid")

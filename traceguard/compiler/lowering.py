@@ -138,7 +138,7 @@ class Lowering:
             _check_key(path.keys[1:], self._keys_of[name], path.root_end + 1, path.end)
             return n.Read(path.keys, is_variable=True)
         if name in self._scope.facts:
-            return self._member(self._recall(root, ()), keys)
+            return self._member(self._recall(name, root, ()), keys)
         if name not in ALL_FIELDS:
             names = [*ALL_FIELDS, *self._scope.facts, *self._variables]
             hint = "put a space on each side of '-'" if "-" in name else did_you_mean(name, names)
@@ -151,7 +151,7 @@ class Lowering:
     def _call(self, name: Any, *children: Any) -> n.Expression:
         trees, keys = _split_off_keys(children)
         if name in self._scope.facts:
-            return self._member(self._recall(name, trees), keys)
+            return self._member(self._recall(name.value, name, trees), keys)
         if name not in FUNCTIONS:
             if name in _FOLDS:
                 raise _at(name, f"'{name}' needs a 'for'", f"write {name}(... for x in LIST)")
@@ -161,12 +161,12 @@ class Lowering:
             raise _at(name, f"'{name}' takes {counted(needed, 'value')}, not {len(trees)}")
         return self._member(n.Call(name.value, tuple(map(self._lower, trees))), keys)
 
-    def _recall(self, name: Any, trees: Sequence[Any]) -> n.Recall:
-        if (fact := self._scope.facts[name.strip('"')]) is None:
-            raise _at(name, "a fact cannot read a fact")
+    def _recall(self, name: str, token: Any, trees: Sequence[Any]) -> n.Recall:
+        if (fact := self._scope.facts[name]) is None:
+            raise _at(token, "a fact cannot read a fact")
         if len(trees) != len(fact.per):
             needed = counted(len(fact.per), "key")
-            raise _at(name, f"fact '{shown(fact.name)}' takes {needed}, not {len(trees)}")
+            raise _at(token, f"fact '{shown(name)}' takes {needed}, not {len(trees)}")
         return n.Recall(fact, tuple(map(self._lower, trees)))
 
     def _member(self, holder: n.Expression, keys: Any) -> n.Expression:
