@@ -3,7 +3,7 @@
 import pytest
 
 from tests.builders import call, events, found
-from traceguard import compile_policy
+from traceguard import PolicyParseError, compile_policy
 
 
 def matches(selector, event):
@@ -73,3 +73,18 @@ def test_a_fact_may_be_quoted_like_any_key(spelling):
         return compile_policy({"facts": facts, "rules": [rule]})
 
     assert policy(spelling) == policy("paid")
+
+
+@pytest.mark.parametrize(
+    "fact",
+    [
+        {"match": {"name": "mcp__*"}, "sum": "1"},
+        {"match": {"type": "tool_call", "where": 'name == "mcp__*" or name == "a"'}, "sum": "1"},
+        {"match": {"type": "tool_call"}, "sum": 'count(name == "mcp__*" for x in arguments.k)'},
+    ],
+)
+def test_fail_closed_refuses_a_wildcard_anywhere_in_a_fact(fact):
+    policy = {"facts": {"n": fact}, "rules": [{"id": "r", "never": {"where": "n > 0"}}]}
+    compile_policy(policy)
+    with pytest.raises(PolicyParseError, match="is no wildcard"):
+        compile_policy(policy | {"fail_closed": True})

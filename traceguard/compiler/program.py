@@ -17,6 +17,7 @@ from traceguard.compiler.tree import NO_POSITION, Problem, Scalar, YamlNode
 from traceguard.core.redaction import shown_rule
 from traceguard.language.conditions.base import Test
 from traceguard.language.conditions.one_of import OneOf
+from traceguard.language.expressions.holds import Holds
 from traceguard.language.expressions.nodes import Simple
 from traceguard.language.rules import Program, Rule
 
@@ -71,7 +72,11 @@ def _tests(program: Program) -> Iterator[Test]:
     """Every simple test, also those inside other conditions."""
     selectors = [selector for rule in program.rules for _, selector in rule.selectors()]
     trees = [condition.expression for rule in program.rules for _, condition in rule.conditions()]
-    for selector in (*selectors, *(fact.match for fact in program.facts)):
+    for fact in program.facts:
+        selectors.append(fact.match)
+        trees.append(fact.value)
+        trees += [each.expression for each in fact.match.conditions if isinstance(each, Holds)]
+    for selector in selectors:
         yield from selector.tests
     for tree in trees:
         yield from (evolve(n.test, span=n.span) for n in tree.walk() if isinstance(n, Simple))
