@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -109,3 +110,14 @@ def test_dropping_a_demand_for_evidence_loosens(old, new):
     assert change.change == "loosened"
     assert compile_policy(old).evaluate(change.witness)
     assert not compile_policy(new).evaluate(change.witness)
+
+
+def test_too_many_needles_to_sample_leave_the_answer_unknown():
+    needles = json.dumps([f"w{number}x" for number in range(301)])
+
+    def policy(operator):
+        where = [f"arguments.s contains {needles}", f"arguments.a {operator} arguments.b"]
+        return {"rules": [{"id": "r", "never": {"name": "a", "where": where}}]}
+
+    diff = diff_policies(policy(">="), policy(">"))
+    assert (diff.verdict, diff.ok) == ("unknown", False)

@@ -15,6 +15,7 @@ from traceguard.engine.index import Index
 from traceguard.language.expressions.reads import EACH
 from traceguard.language.rules import Program, Rule
 from traceguard.language.selectors import Selector
+from traceguard.prover.budget import OutOfReach
 from traceguard.prover.pools import literals_in, may_meet, paths_read, pools_for
 from traceguard.prover.replay import Events, envelope, replay
 from traceguard.prover.witness_alphabet import event_of
@@ -29,7 +30,10 @@ class _Sketch(NamedTuple):
 
 def sample_witness(holders: Index, target: Rule) -> Events | None:
     """A trace that passes the holders, and breaks the target without leaving it undecided."""
-    sampler = _Sampler(holders, target)
+    try:
+        sampler = _Sampler(holders, target)
+    except OutOfReach:  # too many conditions on a path to list values for it
+        return None
     return next(filter(None, (sampler.climb() for _ in range(_RESTARTS))), None)
 
 
