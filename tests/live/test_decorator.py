@@ -210,6 +210,20 @@ def test_an_async_approval_behind_a_plain_decorator_can_fail(record):
         refund()
 
 
+def test_an_error_that_has_no_text_is_still_raised_and_recorded(record):
+    class Unprintable(Exception):
+        def __str__(self):
+            return self.never_set
+
+    @guarded
+    def broken():
+        raise Unprintable
+
+    with pytest.raises(Unprintable):
+        broken()
+    assert (record[-1]["outcome"], record[-1]["output"]) == ("failed", "Unprintable")
+
+
 @pytest.mark.parametrize("make", [Future, lambda: (n for n in "1")])
 def test_unfinished_work_is_no_approval(record, make):
     guarded(name="approve")(lambda: make())()

@@ -97,7 +97,11 @@ class _Call(NamedTuple):
 
     def raised(self, error: BaseException) -> None:
         stopped = not isinstance(error, Exception)  # a cancelled task, or Ctrl-C
-        self._record(f"{type(error).__name__}: {error}", "cancelled" if stopped else "failed")
+        try:
+            output = f"{type(error).__name__}: {error}"
+        except Exception:  # a broken __str__ must not hide that the tool failed
+            output = type(error).__name__
+        self._record(output, "cancelled" if stopped else "failed")
 
     def _record(self, output: Json, outcome: str | None) -> None:
         from traceguard.adapters.payloads import result_fields  # not for those who only read traces
