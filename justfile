@@ -19,6 +19,11 @@ frameworks *args:
     {{bin}}/pip install --quiet --editable '.[test,frameworks]'
     {{bin}}/pytest tests/frameworks {{args}}
 
+# Install the 'browser' extra, and test the HTML report in the Chromium on PATH or in $CHROMIUM.
+browser *args:
+    {{bin}}/pip install --quiet --editable '.[test,browser]'
+    {{bin}}/pytest tests/browser {{args}}
+
 # Run ruff, mypy and import-linter.
 lint:
     .ci/lint
@@ -29,7 +34,7 @@ goldens:
 
 # Run the property tests at length, with fresh random seeds.
 fuzz:
-    HYPOTHESIS_PROFILE=long {{bin}}/pytest -n auto tests/test_fuzz.py tests/test_no_secret_leaves.py tests/engine/test_against_reference.py tests/prover tests/test_fuzz_conditions.py tests/engine/test_facts_against_reference.py tests/adapters
+    HYPOTHESIS_PROFILE=long {{bin}}/pytest -n auto tests/test_fuzz.py tests/test_no_secret_leaves.py tests/engine/test_against_reference.py tests/prover tests/test_fuzz_conditions.py tests/engine/test_facts_against_reference.py tests/adapters tests/explain
 
 # Measure speed and memory, as ratios within one run. The 'bench' extra adds two other checkers.
 bench *args:

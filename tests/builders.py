@@ -14,6 +14,11 @@ def result(call_id, **fields):
     return {"type": "tool_result", "call_id": call_id, **fields}
 
 
+def step(name, arguments=None, **fields):
+    """A call and its result."""
+    return [call(name, arguments=arguments or {}), result(name, **fields)]
+
+
 def user(content):
     return {"type": "user_message", "content": content}
 

@@ -139,7 +139,10 @@ LINES = damaged_json(EVENTS).map(lambda events: "\n".join(map(json.dumps, events
 COMMANDS = [
     "check x.jsonl --format junit",
     "policy x.jsonl p.yaml --strict --format sarif",
-    "explain x.jsonl p.yaml --strict --json",
+    "explain x.jsonl p.yaml --strict --json --detail",
+    "explain x.jsonl p.yaml --strict --detail",
+    "policy x.jsonl p.yaml --strict --format summary",
+    "compare t.jsonl x.jsonl --arguments",
     "compare t.jsonl x.jsonl",
     "gate --policy p.yaml x.jsonl t.jsonl --format html",
 ]

@@ -13,6 +13,7 @@ from tests.builders import START, call, events, final, result, user
 from traceguard import check_trace, compile_policy
 from traceguard.core.redaction import mask_path
 from traceguard.core.secret_shapes import SHAPES
+from traceguard.pytest_plugin import assert_trace
 
 CORE = "Zq7Xw9Kv3Jm5"
 PHONES = ["+1 415 555 0123", "(415) 555-0123", "415-555-0123", "4155550123"]
@@ -45,7 +46,19 @@ allow_side_effects: false
 rules:
   - {id: each, before: {earlier: {name: never}, later: {where: seq exists}}}
   - {id: keyed, per: arguments.k, max_count: {max: 0, match: {where: arguments.k > 1}}}
+  - {id: near, per: agent, before: {earlier: {output: {k: 0}}, later: {type: final_answer}}}
+  - {id: sides, every: {match: {name: a}, must: '[arguments, values(arguments), said] == 0'}}
+  - {id: elements, never: {name: a, where: any(v != 0 for v in values(arguments))}}
+  - {id: remembered, every: {match: {type: final_answer}, must: '[seen, lower(content)] == 0'}}
+facts:
+  said: {match: {type: user_message}, all: content}
+  seen: {match: {type: tool_result}, last: '[output]'}
 """
+DETAILED = [
+    "explain t.jsonl p.yaml --strict --detail --context 9",
+    "explain t.jsonl p.yaml --strict --detail --json",
+    *(f"gate --policy p.yaml t.jsonl --detail --format {f}" for f in ("html", "json", "text")),
+]
 COMMANDS = [
     *(f"policy t.jsonl p.yaml --strict --format {f}" for f in ("json", "junit", "sarif", "github")),
     *(f"gate --policy p.yaml t.jsonl --format {f}" for f in ("json", "junit", "markdown", "html")),
@@ -55,6 +68,10 @@ COMMANDS = [
     "explain t.jsonl p.yaml --strict --json",
     "compare clean.jsonl t.jsonl",
     "compare t.jsonl clean.jsonl --format json",
+    "compare clean.jsonl t.jsonl --arguments",
+    "compare t.jsonl clean.jsonl --arguments --format json",
+    "policy t.jsonl p.yaml --strict --format summary",
+    *DETAILED,
     "lint lint.yaml --traces t.jsonl",
 ]
 
@@ -98,6 +115,9 @@ def test_no_output_holds_a_planted_secret(write, cli, trace):
     shutil.rmtree("saved")
     violations = check_trace("t.jsonl") + compile_policy(POLICY).evaluate("t.jsonl")
     assert_masked(repr([(v, v.message, v.events) for v in violations]), "the library")
+    with pytest.raises(AssertionError) as failure:
+        assert_trace("t.jsonl", "p.yaml")
+    assert_masked(str(failure.value), "assert_trace")
 
 
 def test_a_secret_in_a_policy_is_masked_too(write, cli):
@@ -110,7 +130,12 @@ def test_a_secret_in_a_policy_is_masked_too(write, cli):
     arguments = {"password": CORE, "to": f"{CORE}@example.com"}
     write("t.jsonl", json.dumps(call("a", arguments=arguments)))
     write("tools.json", '[{"name": "other"}]')
-    for command in [*COMMANDS[:8], "lint p.yaml --tools tools.json", "compile broken.yaml"]:
+    for command in [
+        *COMMANDS[:8],
+        *DETAILED,
+        "lint p.yaml --tools tools.json",
+        "compile broken.yaml",
+    ]:
         _, out, err = cli(*command.split())
         assert "REDACTED" in out + err
         assert_masked(out + err, command)
@@ -146,7 +171,8 @@ def test_no_shape_leaves_from_any_place(write, cli, shape):
         for command in (
             "explain t.jsonl p.yaml --json",
             "explain log.json p.yaml --json --from openai",
-            rng.choice(COMMANDS[:8]),
+            DETAILED[0],
+            rng.choice([*COMMANDS[:8], *DETAILED[1:]]),
         ):
             code, out, err = cli(*command.split())
             assert code == 1, err

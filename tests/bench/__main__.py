@@ -6,13 +6,14 @@ import platform
 import shutil
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from tests.bench.live import live_figures
 from tests.bench.logs import DOCUMENTS, LINE_BASED, write_log
 from tests.bench.processes import WrongExit, measure, ratio
 from tests.bench.rivals import CHECKERS
-from tests.bench.workloads import FACTS, run, write_chain, write_policy, write_trace
+from tests.bench.workloads import FACTS, FAILING, run, write_chain, write_policy, write_trace
 
 FLOOR = [
     sys.executable,
@@ -41,6 +42,26 @@ def fact_figures(folder, rounds):
     big, tenth = ([*POLICY, folder / f"{name}.jsonl", policy] for name in ("big", "tenth"))
     yield "policy with facts / floor", ratio(big, [*FLOOR, folder / "big.jsonl"], rounds).time
     yield "its memory at ten times the events", ratio(big, tenth, 1).memory
+
+
+def explain_figures(folder, size, rounds):
+    (policy := folder / "failing.yaml").write_text(FAILING, "utf-8")
+    big, tenth = (
+        [
+            "traceguard",
+            "explain",
+            write_trace(folder / f"failing-{n}.jsonl", run(size // n)),
+            policy,
+        ]
+        for n in (4, 40)
+    )
+    failing = partial(ratio, rounds=rounds, exits=(1,), baseline_exits=(1,))
+    yield "explain --detail / explain", failing([*big, "--detail"], big).time
+    yield "the same with --json", failing([*big, "--json", "--detail"], [*big, "--json"]).time
+    growth = failing([*big, "--detail"], [*tenth, "--detail"])
+    yield "explain --detail at ten times the events and violations", growth.time
+    passing = [*big[:3], write_policy(folder / "100.yaml", 100)]
+    yield "on a trace that passes / explain", ratio([*passing, "--detail"], passing, rounds).time
 
 
 def log_figures(folder, size, rounds):
@@ -106,6 +127,7 @@ def main():
         for figures in (
             long_trace_figures(Path(name), options.events, options.rounds),
             fact_figures(Path(name), options.rounds),
+            explain_figures(Path(name), options.events, options.rounds),
             log_figures(Path(name), options.events, options.rounds),
             short_trace_figures(Path(name), options.rounds * 3),
             analysis_figures(Path(name), options.rounds),

@@ -38,6 +38,6 @@ def measure(command, exits=(0,)):
     return Cost(float(seconds), float(memory))
 
 
-def ratio(command, baseline, rounds, exits=(0,)):
-    pairs = [(measure(command, exits), measure(baseline)) for _ in range(rounds)]
+def ratio(command, baseline, rounds, exits=(0,), baseline_exits=(0,)):
+    pairs = [(measure(command, exits), measure(baseline, baseline_exits)) for _ in range(rounds)]
     return Cost(*(statistics.median(a[n] / b[n] for a, b in pairs) for n in range(2)))

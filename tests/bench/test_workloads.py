@@ -1,13 +1,14 @@
 """The benchmark measures real work. Nothing here looks at a time."""
 
 import sys
+from collections import Counter
 
 import pytest
 
 from tests.bench.logs import DOCUMENTS, LINE_BASED, write_log
 from tests.bench.processes import WrongExit, measure
 from tests.bench.rivals import traceguard
-from tests.bench.workloads import run, write_policy
+from tests.bench.workloads import FAILING, run, write_policy
 from traceguard import check_trace, compile_policy, diff_policies, lint_policy, read_log
 
 
@@ -15,6 +16,12 @@ def test_the_run_passes_rules_that_it_puts_to_the_test(tmp_path):
     policy, events = compile_policy(write_policy(tmp_path / "p.yaml", 30)), list(run(400))
     assert check_trace(events) == policy.evaluate(events) == []
     assert lint_policy(policy, traces=[events]) == []
+
+
+def test_the_failing_policy_breaks_each_rule_often():
+    counts = Counter(found.rule for found in compile_policy(FAILING).evaluate(run(2000)))
+    assert sorted(counts) == ["approval", "follow-up", "within-price"]
+    assert 100 < counts.total() < 150
 
 
 @pytest.mark.parametrize("format", LINE_BASED | DOCUMENTS)

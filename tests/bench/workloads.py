@@ -20,6 +20,17 @@ rules:
   - {id: b, never: {name: tool_4, where: arguments.order_id in skus}}
   - {id: c, every: {match: {name: tool_2}, must: paid + arguments.amount >= 0}}
 """
+FAILING = """\
+facts:
+  price: {match: {name: tool_1}, last: arguments.amount}
+rules:
+  - id: approval
+    per: arguments.order_id
+    before: {earlier: {name: tool_1, output: {status: ok}}, later: {name: tool_0}}
+  - {id: within-price, every: {match: {name: tool_2}, must: arguments.amount <= price}}
+  - {id: follow-up, after: {earlier: {name: tool_3}, later: {name: run_tests}}}
+"""
+"""About one call in four breaks it."""
 _WORDS = ("order", "seat", "flight", "refund", "the", "of", "please", "confirm", "change", "your")
 
 

@@ -24,6 +24,7 @@ WRITERS = [
     *(f"gate suite.yaml --format {name}" for name in GATE),
     *(f"lint p.yaml --format {name}" for name in ("text", "json", "sarif", "github")),
     "gate --policy p.yaml runs",
+    "policy runs p.yaml --format summary",
 ]
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.builders import END, START, call, jsonl, result, row, run_of
+from tests.builders import END, START, call, jsonl, result, row, run_of, step
 
 
 @pytest.fixture
@@ -56,3 +56,49 @@ def test_half_a_trace_is_refused(compare, candidate, cause):
     code, out, err = compare(run_of("a"), candidate)
     assert (code, out) == (2, "")
     assert err.startswith(f"traceguard: b.jsonl: {cause}")
+
+
+def shell(*arguments):
+    return jsonl(*(event for each in arguments for event in step("sh", each)))
+
+
+def test_arguments_count_only_on_request(compare):
+    runs = shell({"c": "ls"}, {"c": "make", "n": 1}), shell({"c": "ls"}, {"n": 1.0, "c": "rm"})
+    assert compare(*runs).code == 0
+    code, out, _ = compare(*runs, "--arguments")
+    assert code == 1
+    assert out.splitlines()[:4] == [
+        "first normalized divergence at event 1",
+        'accepted: sh outcome=succeeded side_effect=null arguments={"c": "make", "n": 1} (line 3)',
+        'candidate: sh outcome=succeeded side_effect=null arguments={"n": 1.0, "c": "rm"} (line 3)',
+        "arguments that differ: c",
+    ]
+
+
+def test_arguments_are_compared_as_json(compare):
+    assert compare(shell({"a": 1, "b": 2}), shell({"b": 2.0, "a": 1}), "--arguments").code == 0
+    assert compare(shell({"a": 1}), shell({"a": True}), "--arguments").code == 1
+
+
+@pytest.mark.parametrize("format", ["text", "json"])
+def test_secrets_that_differ_are_unequal_and_masked(compare, format):
+    runs = shell({"token": "one", "pin": "P-1"}), shell({"token": "two", "pin": "P-1"})
+    code, out, _ = compare(*runs, "--arguments", "--format", format, "--redact-path=arguments.pin")
+    assert code == 1
+    assert out.count("[REDACTED]") >= 4
+    assert not any(secret in out for secret in ('"one"', '"two"', "P-1"))
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"unrecorded": ["arguments"]},
+        {"input": {"c": 1}},
+        {"arguments": {"c": {"$unrecorded": "set"}}},
+    ],
+)
+def test_lost_arguments_are_not_taken_for_equal(compare, fields):
+    trace = jsonl(call("sh", **fields))
+    code, out, err = compare(trace, trace, "--arguments")
+    assert (code, out) == (2, "")
+    assert "a.jsonl: line 1: " in err

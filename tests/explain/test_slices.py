@@ -1,21 +1,11 @@
 import json
 from pathlib import Path
 
-import pytest
-
 from tests.builders import END, START, call, jsonl, result, row, run_of, user
 from tests.samples import BREAKS_EVERYTHING, EVERY_CONSTRUCT
 
 ONE_REFUND = "rules: [{id: r, max_count: {match: {name: refund, arguments: {ssn: x-1}}, max: 0}}]"
 ARGUMENTS = {"ssn": "x-1", "to": "ann@example.com", "token": "abc", "amount": float("inf")}
-
-
-@pytest.fixture
-def explain(write, cli):
-    def explain(trace, policy, *options):
-        return cli("explain", write("t.jsonl", trace), write("p.yaml", policy), *options)
-
-    return explain
 
 
 def test_text_for_every_code(explain, golden):
