@@ -81,6 +81,19 @@ def test_a_fact_is_shown_as_it_was_at_each_violation(detail):
     assert [part[0] for part in text.split("paid is ")[1:]] == ["0", "1", "3"]
 
 
+def test_a_long_fact_is_cut_short_but_any_element_can_be_shown(detail):
+    trace = jsonl(*(call("a", arguments={"n": n}) for n in range(1000)), call("b"))
+    policy = """
+    facts: {seen: {match: {name: a}, all: arguments.n}}
+    rules: [{id: r, every: {match: {name: b}, must: -1 in seen or all(n < 900 for n in seen)}}]
+    """
+    text = detail(trace, policy)
+    assert "seen is [0, 1, 2, " in text
+    assert text.endswith(
+        "...(1000 in all) → element 901 of seen is the first that fails → n is 900"
+    )
+
+
 def test_never_shows_what_made_its_condition_true(detail):
     policy = "rules: [{id: r, never: {name: a, where: any(n > seq for n in arguments.k)}}]"
     text = detail(jsonl(call("a", arguments={"k": [0, 1, 5]})), policy)

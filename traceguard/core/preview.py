@@ -8,14 +8,18 @@ from traceguard.core.values import JSON_KINDS, Json, compact, kind_of
 
 
 def preview(masked: Json, room: int) -> str:
-    """A list that is cut short says how long it is."""
     text = ""
     for piece in _pieces(masked, room):
         text += piece
         if len(text) > room:
-            is_long = isinstance(masked, list) and len(masked) > 1
-            return printable(text, room) + (f"({len(masked)} in all)" if is_long else "")
+            break
     return printable(text, room)
+
+
+def size_note(value: Json, shown: str) -> str:
+    """What follows a list that was cut short."""
+    is_long = isinstance(value, list) and len(value) > 1 and shown.endswith("...")
+    return f"({len(value)} in all)" if is_long else ""
 
 
 def _pieces(value: Json, room: int) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Why a condition gave its answer on one event: the values that settled it."""
 
+import math
 from collections.abc import Iterator, Set
 
 from traceguard.core.redaction import REDACTED, shown
@@ -23,9 +24,10 @@ class Inspection:
     ) -> None:
         self._closely, self._facts = condition.closely, facts
         self._real, self._masked = Frame(event), masked and Frame(masked)
+        self._answers = MaskedAnswers(facts)
         event.facts = facts
         if masked:
-            masked.facts = MaskedAnswers(facts)
+            masked.facts = self._answers
 
     def reasons(self, node: n.Expression, answer: bool) -> Iterator[str]:
         match node:
@@ -95,14 +97,16 @@ class Inspection:
 
     def _text(self, node: n.Expression, room: int) -> str:
         self._facts.keys.clear()
-        return value_text(self._value(node), self._masked_value(node), room)
+        return value_text(self._value(node), self._masked_value(node, room), room)
 
     def _value(self, node: n.Expression) -> Json:
         self._real.steps = 0
         return closure_for(node, self._closely)(self._real)
 
-    def _masked_value(self, node: n.Expression) -> Json:
+    def _masked_value(self, node: n.Expression, room: float = math.inf) -> Json:
         assert self._masked
+        # Masking is slow, and a fact may hold all that a user said.
+        self._answers.most_elements = room if isinstance(node, n.Recall) else math.inf
         self._masked.steps = 0
         return closure_for(node, self._closely)(self._masked)
 

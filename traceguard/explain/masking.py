@@ -5,10 +5,11 @@ password without its key. So nothing is masked after it is computed. It is compu
 from masked events and masked facts, and only that result is ever shown.
 """
 
-from collections import defaultdict
+import math
+from collections import defaultdict, deque
 from collections.abc import Hashable, Sequence
 
-from traceguard.core.preview import preview
+from traceguard.core.preview import preview, size_note
 from traceguard.core.redaction import REDACTED, Redactor, with_masked_keys
 from traceguard.core.values import MISSING, Json
 from traceguard.engine.facts import FactPlan, Memory
@@ -20,7 +21,11 @@ from traceguard.trace.events import Event, Unreadable
 def value_text(real: Json, masked: Json, room: int) -> str:
     """The masked value, unless masking has turned it into another, as it would a sum."""
     text = REDACTED if is_no_value(masked) else preview(masked, room)
-    return text if REDACTED in text or text == preview(real, room) else REDACTED
+    return (
+        text + size_note(real, text)
+        if REDACTED in text or text == preview(real, room)
+        else REDACTED
+    )
 
 
 class MaskedEvent(Event):
@@ -56,7 +61,7 @@ class TwinMemory(Memory):
     def __init__(self, masked: MaskedEvents) -> None:
         super().__init__(payloads=True)
         self._masked, self._twin = masked, Memory(payloads=True)
-        self._behind: dict[tuple[str, Hashable], list[tuple[FactPlan, Event]]] = defaultdict(list)
+        self._behind: dict[tuple[str, Hashable], deque[tuple[FactPlan, Event]]] = defaultdict(deque)
 
     def remember(self, plan: FactPlan, event: Event, key: Hashable, value: Json) -> None:
         plan = plan._replace(outline=None, is_only_searched=False)
@@ -66,8 +71,11 @@ class TwinMemory(Memory):
             behind.clear()
         behind.append((plan, event))
 
-    def recall_masked(self, fact: Fact, key: Hashable) -> tuple[Json, Sequence[Event]]:
-        for plan, event in self._behind.pop((fact.name, key), ()):
+    def recall_masked(self, fact: Fact, key: Hashable, most: float) -> tuple[Json, Sequence[Event]]:
+        """Of a list, it may give only the first `most` elements."""
+        behind = self._behind[fact.name, key]
+        while behind and (fact.keeps != "all" or len(self._twin.recall(fact, key)[0]) < most):
+            plan, event = behind.popleft()
             value = plan.value(Frame(self._masked[event]))
             if fact.keeps != "sum" or not (is_no_value(value) or isinstance(value, str)):
                 self._twin.remember(plan, event, key, REDACTED if is_no_value(value) else value)
@@ -97,8 +105,10 @@ class MaskedAnswers:
 
     def __init__(self, real: Questions) -> None:
         self._real = real
+        self.most_elements = math.inf
 
     def recall(self, fact: Fact, key: Hashable) -> tuple[Json, Sequence[Event]]:
         asked = self._real.keys[fact]
         # A masked key, such as an email address, finds nothing. It stands for the real one.
-        return self._real.memory.recall_masked(fact, next(iter(asked)) if len(asked) == 1 else key)
+        key = next(iter(asked)) if len(asked) == 1 else key
+        return self._real.memory.recall_masked(fact, key, self.most_elements)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from traceguard.core.preview import preview
+from traceguard.core.preview import preview, size_note
 from traceguard.core.redaction import printable
 from traceguard.core.values import MISSING, Json, KeyPath, path_text, text_of
 from traceguard.core.vocabulary import NESTED_FIELDS, OWN_FIELDS
@@ -82,6 +82,7 @@ class RowMaker:
             text = preview(
                 value, left if number == len(others) else max(_LEAST_ROOM, left * 2 // 3)
             )
+            text += size_note(value, text)
             if len(path) > 1 or path[0] not in _UNLABELLED:
                 text = f"{printable(path_text(_short(path)))}={text}"
             left -= len(text)
