@@ -98,13 +98,23 @@ def test_a_rule_with_very_many_causes_is_cut_short_and_says_so(detail):
     text = detail(jsonl(*(call("a", arguments={"n": n}) for n in range(70))), "allowed: []")
     assert text.count("✗") == 50
     assert "20 more, at lines 51, 52, " in text
-    assert text.endswith("70 violations in 1 of 1 run")
+    assert text.endswith("70 violations in 1 run")
 
 
 def test_agents_are_named_on_each_row_if_they_differ(detail):
     trace = jsonl(call("b", agent="triage"), call("a", agent="billing"))
     assert "[triage] b ✗ 2 call [billing] a" in detail(trace, "forbidden: [a]")
     assert ") agent billing ✗ 2 call a" in detail(trace, "forbidden: [a]", "--context", 0)
+
+
+def test_a_result_whose_call_has_no_row_says_what_it_was_for(detail):
+    trace = jsonl(
+        *step("approve", {"order": "B"}, output={"approved": False}),
+        call("refund", arguments={"order": "A"}),
+    )
+    assert 'result approve arguments.order="B" approved=false ✗' in detail(
+        trace, POLICY, "--context", 1
+    )
 
 
 def test_a_step_log(detail):

@@ -48,7 +48,7 @@ def test_a_summary_hides_no_reason_to_fail(summary):
     assert out.splitlines()[-3:] == [
         "faults in the traces themselves: 1 E_CALL_UNMATCHED",
         "not checked: runs/1.jsonl: no event to check: the trace is empty",
-        "1 violation in 1 of 1 run; 1 more could not be read",
+        "1 violation in 1 run; 1 more could not be read",
     ]
 
 

@@ -92,9 +92,10 @@ class _Builder:
             if (call := part.event.call) and part.mark is not Mark.CONTEXT:
                 parts[call] = parts.get(call, _Part(call))._replace(room=part.room)
         paths = self._paths_read(first.rule) if first.rule else ()
+        beside_its_call = [path for path in paths if path[0] != "arguments"]
         rows, previous = [], 0
         for event, mark, notes, room in sorted(parts.values(), key=lambda p: p.event.position):
-            row = self._rows.row(event, paths, room)
+            row = self._rows.row(event, beside_its_call if event.call in parts else paths, room)
             skipped = previous and event.position - previous - 1
             rows.append(row._replace(mark=mark, notes=notes, skipped=skipped))
             previous = event.position

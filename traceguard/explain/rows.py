@@ -70,7 +70,7 @@ class RowMaker:
         left, text = room, ""
         for path in picked:
             if value := self.value_at(event, path, room):
-                text = f"{path_phrase(_short(path))}={value}"
+                text = f"{path_phrase(_short(event, path))}={value}"
                 left -= len(text)
                 yield text
         others = [(path, value) for path, value in self._members(event) if path not in picked]
@@ -84,7 +84,7 @@ class RowMaker:
             )
             text += size_note(value, text)
             if len(path) > 1 or path[0] not in _UNLABELLED:
-                text = f"{printable(path_text(_short(path)))}={text}"
+                text = f"{printable(path_text(_short(event, path)))}={text}"
             left -= len(text)
             yield text
 
@@ -101,11 +101,11 @@ class RowMaker:
 
 
 def _needs_picking(event: Event, path: KeyPath) -> bool:
-    """A result's arguments are in its call's row, and an event's own fields come anyway."""
-    if path[0] == "arguments" and event.call:
-        return False
+    """An event's own fields come anyway."""
     return len(path) > 1 or path[0] not in OWN_FIELDS.get(event.type or "", ())
 
 
-def _short(path: KeyPath) -> KeyPath:
-    return path[1:] if len(path) > 1 and path[0] in ("arguments", "output") else path
+def _short(event: Event, path: KeyPath) -> KeyPath:
+    """Less the name of the event's own payload."""
+    payload = "output" if event.type == "tool_result" else "arguments"
+    return path[1:] if len(path) > 1 and path[0] == payload else path

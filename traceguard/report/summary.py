@@ -27,8 +27,7 @@ def render(reports: Sequence[TraceReport], rules: Sequence[Rule]) -> str:
 def closing_line(reports: Sequence[TraceReport]) -> str:
     counts = [len(report.entries) for report in reports if report.entries]
     unread = sum(report.error is not None for report in reports)
-    runs = counted(len(reports) - unread, "run")
-    found = (
-        f"{counted(sum(counts), 'violation')} in {len(counts)} of" if counts else "no violation in"
-    )
-    return f"{found} {runs}" + (f"; {unread} more could not be read" if unread else "")
+    runs = counted(read := len(reports) - unread, "run")
+    found = counted(sum(counts), "violation") if counts else "no violation"
+    share = f"{len(counts)} of " if counts and read > 1 else ""
+    return f"{found} in {share}{runs}" + (f"; {unread} more could not be read" if unread else "")
