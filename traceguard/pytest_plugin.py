@@ -85,8 +85,8 @@ def _failures(trace: "Trace", policy: "Policy | None") -> tuple[list[str], "list
     __tracebackhide__ = True
     from traceguard.engine.evaluation import Evaluation
     from traceguard.engine.index import Index
-    from traceguard.explain.build import explain
     from traceguard.explain.document import Detail, Payloads
+    from traceguard.explain.run import explain
     from traceguard.inputs import open_rereadable
     from traceguard.language.rules import Program
     from traceguard.trace.stream import EventStream

@@ -94,6 +94,11 @@ def test_different_acts_are_different_causes(detail):
     ]
 
 
+def test_handoffs_to_different_agents_are_different_causes(detail):
+    trace = jsonl(*({"type": "handoff", "from": "a", "to": to} for to in "bc"))
+    assert "times" not in detail(trace, "rules: [{id: r, never: {type: handoff}}]")
+
+
 def test_a_rule_with_very_many_causes_is_cut_short_and_says_so(detail):
     text = detail(jsonl(*(call("a", arguments={"n": n}) for n in range(70))), "allowed: []")
     assert text.count("✗") == 50

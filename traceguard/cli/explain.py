@@ -14,8 +14,8 @@ from traceguard.core.redaction import mask_path
 from traceguard.core.values import Json
 from traceguard.engine.evaluation import evaluated
 from traceguard.engine.index import Index
-from traceguard.explain.build import explain
 from traceguard.explain.document import Detail, Explanation, Payloads
+from traceguard.explain.run import explain
 from traceguard.explain.text import blocks
 from traceguard.inputs import UNREADABLE, file_of, rereadable_runs_in
 from traceguard.report import text
@@ -62,9 +62,9 @@ def run(options: argparse.Namespace) -> int:
         note_on(report.label, [report.error] if report.error else report.notes)
     if (status := exit_code(reports)) == output.ERROR and not many:
         return output.ERROR
-    objects = (
-        [member for each in runs for member in _objects(each, many)] if explainer.gives_json else []
-    )
+    objects = []
+    if explainer.gives_json:
+        objects = [member for each in runs for member in _objects(each, many)]
     if options.save is not None:
         names = (f"v{n:03}-{v['code']}-line{v['line']}.json" for n, v in enumerate(objects, 1))
         output.write_files(options.save, dict(zip(names, map(dump, objects), strict=True)))
@@ -102,17 +102,16 @@ class _Explainer:
         evaluation = evaluated(self._index, stream)
         violations = stream.violations(evaluation.violations())
         entries = tuple(masked_entry(violation, redactor) for violation in violations)
+        report = report._replace(entries=entries, notes=tuple(stream.notes()))
         additions = [{"events": events_in_full(v, redactor)} for v in violations if self.gives_json]
         if self._adds_to_json:
+            # --save wants the whole events, beside the text.
             rows, again = itertools.tee(rows) if self.shows_detail else ((), rows)
-            whole = explain(
-                evaluation, violations, again, self._detail._replace(payloads=Payloads.WHOLE)
-            )
-            additions = [own | e.json_members() for own, e in zip(additions, whole, strict=True)]
+            whole = self._detail._replace(payloads=Payloads.WHOLE)
+            for number, each in enumerate(explain(evaluation, violations, again, whole)):
+                additions[number] |= each.json_members()
         shown = explain(evaluation, violations, rows, self._detail) if self.shows_detail else ()
-        return _Explained(
-            report._replace(entries=entries, notes=tuple(stream.notes())), shown, additions
-        )
+        return _Explained(report, shown, additions)
 
 
 def _objects(explained: _Explained, name_path: bool) -> Iterator[dict[str, Json]]:

@@ -38,7 +38,7 @@ class Mark(enum.StrEnum):
     CONTEXT = " "
 
 
-class Row(NamedTuple):
+class EventRow(NamedTuple):
     """An event, or a line that held none."""
 
     line: int
@@ -63,7 +63,7 @@ class Row(NamedTuple):
 
 
 class NearMiss(NamedTuple):
-    row: Row
+    row: EventRow
     role: str
     reason: str
 
@@ -75,10 +75,10 @@ class Explanation(NamedTuple):
     description: str
     lines: tuple[int, ...]
     """Those of all these violations."""
-    rows: tuple[Row, ...] = ()
+    rows: tuple[EventRow, ...] = ()
     """Empty if this only counts the violations that are past a rule's share of a report."""
     near: NearMiss | None = None
-    context: tuple[Row, ...] = ()
+    context: tuple[EventRow, ...] = ()
 
     @property
     def source(self) -> str:

@@ -7,7 +7,7 @@ from traceguard.core.preview import preview, size_note
 from traceguard.core.redaction import printable
 from traceguard.core.values import MISSING, Json, KeyPath, path_text, text_of
 from traceguard.core.vocabulary import NESTED_FIELDS, OWN_FIELDS
-from traceguard.explain.document import Detail, Payloads, Row
+from traceguard.explain.document import Detail, EventRow, Payloads
 from traceguard.explain.masking import MaskedEvents, value_text
 from traceguard.explain.words import label
 from traceguard.language.conditions.base import resolve
@@ -46,9 +46,9 @@ class RowMaker:
         self._payloads, self.redactor, self._masked = detail.payloads, detail.redactor, masked
         self._records: dict[Event, Json] = {}
 
-    def row(self, event: Event, first: Sequence[KeyPath] = (), room: int = IN_PASSING) -> Row:
+    def row(self, event: Event, first: Sequence[KeyPath] = (), room: int = IN_PASSING) -> EventRow:
         name = printable(self.redactor.mask(event.name, ("name",))) if event.name else ""
-        row = Row(event.line, label(event.type), name, seq=event.seq)
+        row = EventRow(event.line, label(event.type), name, seq=event.seq)
         if self._payloads is Payloads.NONE:
             return row
         if self._payloads is Payloads.WHOLE:

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from traceguard.core.redaction import line_start, printable, shown_path
-from traceguard.explain.document import Explanation, Mark, Row
+from traceguard.explain.document import EventRow, Explanation, Mark
 from traceguard.report.text import BOLD, FAINT, RED, YELLOW, paint
 
 _WIDTH = 98
@@ -38,7 +38,7 @@ def _lines(label: str, explanation: Explanation, colour: bool) -> Iterator[str]:
         yield f"  {explanation.rest}"
 
 
-def _row_lines(row: Row, width: int, names_agent: bool, colour: bool) -> Iterator[str]:
+def _row_lines(row: EventRow, width: int, names_agent: bool, colour: bool) -> Iterator[str]:
     start = f"  {row.mark}  {row.line:>{width}}  {row.kind:{_KIND_WIDTH}}  "
     indent, room, hue = " " * len(start), _WIDTH - len(start), _COLOURS.get(row.mark, "")
     if row.gap:

@@ -10,8 +10,8 @@ from traceguard.core.values import json_key
 from traceguard.core.vocabulary import INTEGER, NAME, OBJECT, Field
 from traceguard.engine.evaluation import Evaluation
 from traceguard.engine.index import Index
-from traceguard.explain.build import explain
 from traceguard.explain.document import Detail
+from traceguard.explain.run import explain
 from traceguard.gate.reports.document import AttemptReport, Verdict
 from traceguard.inputs import UNREADABLE, ReadAs, file_of, rereadable_runs_in
 from traceguard.language.predicates.monitor import Breach

@@ -14,7 +14,7 @@ from traceguard.gate.suite import Case
 from traceguard.inputs import UNREADABLE
 from traceguard.language.rules import Program
 from traceguard.language.wire import digest
-from traceguard.report.totals import Tally, rule_totals
+from traceguard.report.totals import JudgedRun, rule_totals
 from traceguard.trace.files import STANDARD_INPUT, open_binary
 from traceguard.trace.runs import run_label
 
@@ -42,12 +42,12 @@ def judge_gate(
 ) -> GateReport:
     digests = {path: digest(program) for path, program in programs.items()}
     reports = tuple(_judge_case(case, attempts, digests[case.policy]) for case, attempts in cases)
-    tallies = [
-        Tally(number, attempt.report.entries, attempt.coverage, _remark(report, attempt))
+    judged = [
+        JudgedRun(number, attempt.report.entries, attempt.coverage, _remark(report, attempt))
         for number, (report, (_, attempts)) in enumerate(zip(reports, cases, strict=True))
         for attempt in attempts
     ]
-    totals = rule_totals((rule for each in programs.values() for rule in each.rules), tallies)
+    totals = rule_totals((rule for each in programs.values() for rule in each.rules), judged)
     return GateReport(reports, totals, _untriggered(cases, programs), max_invalid_rate)
 
 

@@ -8,14 +8,14 @@ from traceguard.core.redaction import shown_path
 from traceguard.language.rules import Rule
 from traceguard.report.document import TraceReport
 from traceguard.report.text import as_text
-from traceguard.report.totals import Tally, rule_totals, table_lines
+from traceguard.report.totals import JudgedRun, rule_totals, table_lines
 
 
 def render(reports: Sequence[TraceReport], rules: Sequence[Rule]) -> str:
-    tallies = [
-        Tally(r.case_id or number, r.entries, r.coverage) for number, r in enumerate(reports)
+    judged = [
+        JudgedRun(r.case_id or number, r.entries, r.coverage) for number, r in enumerate(reports)
     ]
-    lines = [*table_lines(rule_totals(rules, tallies), "runs"), ""]
+    lines = [*table_lines(rule_totals(rules, judged), "runs"), ""]
     faults = Counter(entry.code for r in reports for entry in r.entries if entry.rule is None)
     if faults:
         listed = ", ".join(f"{count} {code}" for code, count in faults.most_common())

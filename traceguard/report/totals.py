@@ -14,7 +14,7 @@ from traceguard.report.document import Coverage, MaskedViolation
 _WIDEST_ID = 60
 
 
-class Tally(NamedTuple):
+class JudgedRun(NamedTuple):
     """One run."""
 
     case: Hashable
@@ -47,32 +47,32 @@ def coverage_of(evaluation: Evaluation) -> Coverage:
     return Coverage(frozenset(always | evaluation.tested_rules()), frozenset(evaluation.tools))
 
 
-def rule_totals(rules: Iterable[Rule], tallies: Sequence[Tally]) -> tuple[RuleTotal, ...]:
+def rule_totals(rules: Iterable[Rule], judged: Sequence[JudgedRun]) -> tuple[RuleTotal, ...]:
     """The most violations first, then by id. Rules of several policies that share an id are one."""
     found: dict[str | None, list[tuple[int, MaskedViolation]]] = defaultdict(list)
-    for number, tally in enumerate(tallies):
-        for entry in tally.entries:
+    for number, each in enumerate(judged):
+        for entry in each.entries:
             found[entry.rule].append((number, entry))
-    tested = Counter(rule for tally in tallies for rule in tally.coverage.tested)
-    tools = {tool for tally in tallies for tool in tally.coverage.tools}
+    tested = Counter(rule for each in judged for rule in each.coverage.tested)
+    tools = {tool for each in judged for tool in each.coverage.tools}
     totals = []
     for rule in {mask_rule_id(rule.id): rule for rule in rules}.values():
         own = found[name := mask_rule_id(rule.id)]
         runs = {number for number, _ in own}
-        kinds = Counter(_kind(entry, tallies[number]) for number, entry in own)
+        kinds = Counter(_kind(entry, judged[number]) for number, entry in own)
         remarks = (
             *["advisory"] * rule.advisory,
             *(f"{count} {kind}" for kind, count in sorted(kinds.items()) if kind),
             *([] if tested[rule.id] else ["never tested"]),
             *_misspellings(rule, tools, is_suspect=not tested[rule.id]),
         )
-        counts = len(own), len(runs), len({tallies[run].case for run in runs}), tested[rule.id]
+        counts = len(own), len(runs), len({judged[run].case for run in runs}), tested[rule.id]
         totals.append(RuleTotal(name, *counts, remarks, rule.description_text()))
     return tuple(sorted(totals, key=lambda total: (-total.violations, total.rule)))
 
 
-def _kind(entry: MaskedViolation, tally: Tally) -> str:
-    return "undecided" if entry.code == Code.UNDECIDED else tally.remark
+def _kind(entry: MaskedViolation, run: JudgedRun) -> str:
+    return "undecided" if entry.code == Code.UNDECIDED else run.remark
 
 
 def _misspellings(rule: Rule, tools: Set[str], is_suspect: bool) -> Iterator[str]:

@@ -1,21 +1,57 @@
-"""A near miss in words: the one thing that is wrong with it."""
+"""What an explanation says of its culprit, its other evidence and its near miss."""
 
 from collections.abc import Iterator
 
 from traceguard.core.message import Message, Quoted, counted, render
+from traceguard.core.redaction import Redactor, shown
 from traceguard.core.spelling import alike_tool
 from traceguard.core.values import MISSING, KeyPath
+from traceguard.explain.inquiries import Inquiry
 from traceguard.explain.near import Candidate, Flaw, Search
-from traceguard.explain.rereading import Finding
 from traceguard.explain.rows import RowMaker
-from traceguard.explain.words import noun
+from traceguard.explain.words import noun, plain_phrases, selector_words
 from traceguard.language.conditions.base import Answer, Condition, Test, Undecided, resolve
 from traceguard.language.phrases import key_phrase, path_phrase
 from traceguard.trace.events import Event
 
+_MOST_VALUES, _ONE_LINE = 8, 75
 
-def reason(miss: Candidate, finding: Finding, rows: RowMaker) -> str:
-    search, rule = finding.search, finding.rule
+
+def culprit_notes(inquiry: Inquiry, redactor: Redactor) -> Iterator[str]:
+    rule, breach = inquiry.rule, inquiry.breach
+    if rule is None or breach is None or inquiry.culprit is None:
+        yield render(inquiry.violation._parts, redactor)
+    elif breach.undecided:
+        yield f"the rule cannot judge this: {breach.undecided}"
+    else:
+        phrases = plain_phrases(rule, breach)
+        yield render(rule.predicate.plain_words(breach, inquiry.culprit, phrases), redactor)
+        yield from _values(inquiry, redactor)
+        yield from (render(words, redactor) for words in _about_the_search(inquiry))
+
+
+def _values(inquiry: Inquiry, redactor: Redactor) -> Iterator[str]:
+    has_a_false_one = not all(answer for _, answer in inquiry.values)
+    for (condition, answer), said in inquiry.values.items():
+        values = list(dict.fromkeys(said))[:_MOST_VALUES]
+        if values and answer and has_a_false_one:
+            yield f"the rule applies because this meets: {render(condition.phrase(), redactor)}"
+        together = "; ".join(values)
+        yield from [together] if 0 < len(together) <= _ONE_LINE else values
+
+
+def evidence_notes(inquiry: Inquiry, role: str, redactor: Redactor) -> Iterator[str]:
+    if (rule := inquiry.rule) is None:
+        return
+    if note := rule.predicate.evidence_notes.get(role):
+        yield f"{note} {render(selector_words(getattr(rule.predicate, role)), redactor)}"
+    elif role not in rule.predicate.roles:
+        yield f"the fact '{shown(role)}' comes from here"
+
+
+def reason(miss: Candidate, inquiry: Inquiry, rows: RowMaker) -> str:
+    """The one thing that is wrong with a near miss."""
+    search, rule = inquiry.search, inquiry.rule
     assert search
     assert rule
     if miss.failed:
@@ -30,7 +66,7 @@ def reason(miss: Candidate, finding: Finding, rows: RowMaker) -> str:
         case Flaw.KEY:
             own = rule.key_paths(rule.predicate.culprit)
             theirs = _key(miss.event, search.wanted.key_paths, rows)
-            ours = finding.culprit and _key(finding.culprit, own, rows)
+            ours = inquiry.culprit and _key(inquiry.culprit, own, rows)
             values = theirs and f": {theirs}" + (f", not {ours}" if ours else "")
             return f"it is for another {key_phrase(search.wanted.key_paths)}{values}"
         case Flaw.EARLY:
@@ -39,13 +75,12 @@ def reason(miss: Candidate, finding: Finding, rows: RowMaker) -> str:
             return f"it came too late: after {the_reset}, which resets the rule"
         case Flaw.LATE:
             distance = counted(miss.event.position - search.position, "event")
-            return f"it came too late: {distance} after line {finding.violation.line}"
+            return f"it came too late: {distance} after line {inquiry.violation.line}"
     return rule.predicate.passed_over if rule.predicate.wants else "its value could not be read"
 
 
-def lack_words(finding: Finding) -> Iterator[Message]:
-    """What else the search for a near miss has to say."""
-    search, (misses, before, alike) = finding.search, finding.nearest
+def _about_the_search(inquiry: Inquiry) -> Iterator[Message]:
+    search, (misses, before, alike) = inquiry.search, inquiry.nearest
     if search is None:
         return
     if not misses:
