@@ -101,7 +101,7 @@ def test_a_follow_up(near, after, expected):
 def test_an_event_before_the_culprit_is_no_follow_up_but_is_pointed_out(near, detail):
     trace = jsonl(*step("receipt", {"order": "A"}), *REFUND)
     assert near(trace, RECEIPT) == [None]
-    assert "nothing after it came near; the last one was at line 2" in detail(trace, RECEIPT)
+    assert "the last one came before this, at line 2" in detail(trace, RECEIPT)
 
 
 def test_a_window(near):

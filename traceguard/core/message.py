@@ -22,10 +22,10 @@ class Cited(NamedTuple):
     text: str
     literals: tuple[Quoted, ...]
     """Those that it compares with a path, and that are hidden wherever that path is."""
+    limit: int = 400
 
 
 Message: TypeAlias = tuple[str | Quoted | Cited, ...]
-_LONGEST_CITED = 400
 
 
 def render(message: Message, redactor: Redactor = DEFAULT_REDACTOR) -> str:
@@ -34,7 +34,7 @@ def render(message: Message, redactor: Redactor = DEFAULT_REDACTOR) -> str:
 
 def _quote(part: Quoted | Cited, redactor: Redactor) -> str:
     if isinstance(part, Cited):
-        return shown(_without_hidden_literals(part, redactor), _LONGEST_CITED)
+        return shown(_without_hidden_literals(part, redactor), part.limit)
     masked = redactor.mask(part.value, part.at)
     return printable(compact(masked) if part.as_json else text_of(masked))
 

@@ -9,7 +9,7 @@ from traceguard.core.values import MISSING, KeyPath
 from traceguard.explain.inquiries import Inquiry
 from traceguard.explain.near import Candidate, Flaw, Search
 from traceguard.explain.rows import RowMaker
-from traceguard.explain.words import noun, plain_phrases, selector_words
+from traceguard.explain.words import condition_words, noun, plain_phrases, selector_words
 from traceguard.language.conditions.base import Answer, Condition, Test, Undecided, resolve
 from traceguard.language.phrases import key_phrase, path_phrase
 from traceguard.trace.events import Event
@@ -35,7 +35,8 @@ def _values(inquiry: Inquiry, redactor: Redactor) -> Iterator[str]:
     for (condition, answer), said in inquiry.values.items():
         values = list(dict.fromkeys(said))[:_MOST_VALUES]
         if values and answer and has_a_false_one:
-            yield f"the rule applies because this meets: {render(condition.phrase(), redactor)}"
+            why = render(condition_words(condition), redactor)
+            yield f"the rule applies because this meets: {why}"
         together = "; ".join(values)
         yield from [together] if 0 < len(together) <= _ONE_LINE else values
 
@@ -84,11 +85,9 @@ def _about_the_search(inquiry: Inquiry) -> Iterator[Message]:
     if search is None:
         return
     if not misses:
-        yield (
-            f"nothing after it came near; the last one was at line {before.line}"
-            if before
-            else "nothing came near",
-        )
+        yield ("nothing after it came near" if before else "nothing came near",)
+    if before:
+        yield (f"the last one came before this, at line {before.line}",)
     if alike and all(miss.flaw is not Flaw.NAME for miss in misses):
         yield ("the run has a tool ", *_misspelling(alike, search))
 
@@ -97,7 +96,7 @@ def _failed_test(event: Event, test: Test | Condition, answer: Answer, rows: Row
     if isinstance(answer, Undecided):
         return str(answer)
     if not isinstance(test, Test):
-        return render(("it does not meet: ", *test.phrase()), rows.redactor)
+        return render(("it does not meet: ", *condition_words(test)), rows.redactor)
     if resolve(event, test.path) is MISSING:
         return f"{path_phrase(test.path)} is missing"
     words = render(test.in_words(False), rows.redactor)

@@ -1,13 +1,15 @@
 """Selectors and events in plain words."""
 
-from traceguard.core.message import Message, joined
+from traceguard.core.message import Cited, Message, joined
 from traceguard.engine.violations import key_text
+from traceguard.language.conditions.base import Condition
 from traceguard.language.phrases import path_phrase, values_phrase
 from traceguard.language.predicates.base import Phrases
 from traceguard.language.predicates.monitor import Breach
 from traceguard.language.rules import Rule
 from traceguard.language.selectors import Selector
 
+_LONGEST_CONDITION = 120
 _NAMES: dict[str | None, tuple[str, str]] = {
     "run_start": ("start", "start of the run"),
     "user_message": ("user", "user message"),
@@ -39,8 +41,15 @@ def selector_words(selector: Selector) -> Message:
         words += (joint, *values_phrase(tuple(sorted(tools)), ("name",), " or ", False))
     tests = [(path_phrase(t.path), " ", *t.in_words(True)) for t in selector.other_tests()]
     is_alone = len(selector.conditions) == 1 and not tests
-    tests += [c.phrase() if is_alone else ("(", *c.phrase(), ")") for c in selector.conditions]
+    conditions = map(condition_words, selector.conditions)
+    tests += [each if is_alone else ("(", *each, ")") for each in conditions]
     return (*words, " where ", *joined(" and ", tests)) if tests else words
+
+
+def condition_words(condition: Condition) -> Message:
+    """Its start: a selector's condition can fill a screen, and the heading says where it is."""
+    parts = condition.phrase()
+    return tuple(p._replace(limit=_LONGEST_CONDITION) if isinstance(p, Cited) else p for p in parts)
 
 
 def plain_phrases(rule: Rule, breach: Breach) -> Phrases:
