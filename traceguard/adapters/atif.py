@@ -12,7 +12,14 @@ from traceguard.adapters.documents import LogError, line_of
 from traceguard.adapters.formats import Format
 from traceguard.adapters.log import Log
 from traceguard.adapters.messages import text_in
-from traceguard.adapters.payloads import joined_blocks, mcp_server, member, name_or_none, objects
+from traceguard.adapters.payloads import (
+    as_list,
+    id_text,
+    joined_blocks,
+    mcp_server,
+    member,
+    objects,
+)
 from traceguard.adapters.references import DEEPEST_DELEGATION, LOOP, TOO_DEEP, cannot_read, find
 from traceguard.adapters.sessions import Batches, events_of
 from traceguard.core.values import MISSING, Json, text_of
@@ -78,7 +85,7 @@ class _Run:
         self._finished.update(dict.fromkeys(begun, True))
 
     def _read_steps(self, agent: _Agent, trajectory: Object, place: _Place) -> None:
-        children = _listed(trajectory.get("subagent_trajectories"))
+        children = as_list(trajectory.get("subagent_trajectories"))
         by_id = {str(child.get("trajectory_id")): child for child in objects(children)}
         place = place._replace(embedded=place.embedded.new_child(by_id))
         name, cwd = member(trajectory, "agent", "name"), member(trajectory, "agent", "extra", "cwd")
@@ -104,9 +111,9 @@ class _Run:
         self._out.unknown(at, {key: step[key] for key in step if key not in _STEP_KEYS})
 
     def _read_tools(self, agent: _Agent, at: Origin, step: Object, place: _Place) -> None:
-        calls = [self._call(at, call) for call in _listed(step.get("tool_calls"))]
+        calls = [self._call(at, call) for call in as_list(step.get("tool_calls"))]
         results = _results(step)
-        references = [each for result in results for each in _listed(result.get(_REFERENCES))]
+        references = [each for result in results for each in as_list(result.get(_REFERENCES))]
         agent.awaits_summary = step.get("source") == "system" and bool(references)
         for reference in references:
             self._delegate(at, reference, place._replace(depth=place.depth + 1))
@@ -117,7 +124,7 @@ class _Run:
 
     def _call(self, at: Origin, call: Json) -> tuple[str, str]:
         """Its id in the log, and one that no open call has: some agents number each step anew."""
-        key = given = _id(member(call, "tool_call_id")) or "call"
+        key = given = id_text(member(call, "tool_call_id")) or "call"
         while self._out.open_name(key):
             key = f"{given}#{next(self._numbers)}"
         name = member(call, "function_name")
@@ -125,7 +132,8 @@ class _Run:
         return given, key
 
     def _delegate(self, at: Origin, reference: Json, place: _Place) -> None:
-        name, path = _id(member(reference, "trajectory_id")), member(reference, "trajectory_path")
+        name = id_text(member(reference, "trajectory_id"))
+        path = member(reference, "trajectory_path")
         if name and name in place.embedded:
             self._embedded(at, place.embedded[name], place)
         elif path is None:
@@ -190,15 +198,6 @@ def _fault(trajectory: Json) -> str | None:
     return None if steps and isinstance(steps, list) else "it holds no trajectory's steps"
 
 
-def _listed(value: Json) -> list[Json]:
-    """What stands where a list should is taken as its one item, so that it is not passed over."""
-    return value if isinstance(value, list) else [] if value is None else [value]
-
-
-def _id(value: Json) -> str | None:
-    return str(value) if isinstance(value, int) else name_or_none(value)
-
-
 def _without_repeats(steps: list[Json]) -> Iterator[Json]:
     seen: set[str] = set()
     for step in steps:
@@ -211,12 +210,12 @@ def _without_repeats(steps: list[Json]) -> Iterator[Json]:
 def _results(step: Object) -> list[Object]:
     observation = step.get("observation")
     results = observation.get("results") if isinstance(observation, dict) else observation
-    return [each if isinstance(each, dict) else {"content": each} for each in _listed(results)]
+    return [each if isinstance(each, dict) else {"content": each} for each in as_list(results)]
 
 
 def _ran_prose(results: list[Object], agent: _Agent) -> bool:
     return any(
-        _id(result.get("source_call_id")) not in agent.unanswered
+        id_text(result.get("source_call_id")) not in agent.unanswered
         and not text_of(joined_blocks(result.get("content"))).startswith(_NOTHING_RAN)
         for result in results
     )
@@ -232,7 +231,7 @@ def _paired(
         unanswered[given] = key
     by_id: dict[str | None, list[Object]] = {}
     for result in results:
-        by_id.setdefault(_id(result.get("source_call_id")), []).append(result)
+        by_id.setdefault(id_text(result.get("source_call_id")) or None, []).append(result)
     for named, answers in by_id.items():
         if named is None:
             rest = [call for call in calls if call[0] not in by_id]

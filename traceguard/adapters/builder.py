@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 from traceguard.adapters.documents import LogError
 from traceguard.adapters.payloads import (
+    id_text,
     instant,
     name_or_none,
     result_fields,
@@ -17,11 +18,10 @@ from traceguard.adapters.payloads import (
     usable_arguments,
 )
 from traceguard.core.values import Json
-from traceguard.core.vocabulary import GAP_CODE
+from traceguard.core.vocabulary import GAP_CODE, UNRECORDABLE
 from traceguard.trace.lines import BadLine, Row
 
 _NO_TIME = "1970-01-01T00:00:00Z"
-_UNRECORDABLE = ("arguments", "output", "outcome", "ts")
 
 
 class Origin(NamedTuple):
@@ -69,7 +69,7 @@ class Builder:
 
     def call(self, at: At, id: Json, name: Json, arguments: Json, server: Json = None) -> None:
         """`arguments` may be an object or its text; anything else counts as unrecorded."""
-        key = _key(id)
+        key = id_text(id)
         event = None
         if not name or not isinstance(name, str):
             self.gap(at, "a tool was called, but its name is not recorded")
@@ -92,7 +92,7 @@ class Builder:
 
         `output` is MISSING, and `outcome` None, where the log does not record it.
         """
-        key = _key(id)
+        key = id_text(id)
         if key in self._open:
             call = self._open.pop(key)
             if self._behind and self._behind.get(key):
@@ -114,7 +114,7 @@ class Builder:
 
     def open_name(self, id: Json) -> str | None:
         """The name of the call that a result with this id would answer."""
-        call = self._open.get(_key(id))
+        call = self._open.get(id_text(id))
         return call["name"] if call else None
 
     def handoff(self, at: At, source: Json, target: Json) -> None:
@@ -192,10 +192,6 @@ class Builder:
 
 def _mark_unrecorded(event: dict[str, Json], at: At, field: str) -> None:
     fields = event.get("unrecorded", ())
-    event["unrecorded"] = [name for name in _UNRECORDABLE if name == field or name in fields]
+    event["unrecorded"] = [name for name in UNRECORDABLE if name == field or name in fields]
     if to_record := at[-1]:
         event["to_record"] = to_record
-
-
-def _key(id: Json) -> str | None:
-    return id if isinstance(id, str) else str(id) if isinstance(id, int) else None

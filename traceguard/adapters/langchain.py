@@ -4,7 +4,7 @@ from traceguard.adapters import anthropic, responses
 from traceguard.adapters.builder import Builder, Origin
 from traceguard.adapters.messages import Chat, Message, MessageFormat, read_user, text_in
 from traceguard.adapters.openai import library_outcome
-from traceguard.adapters.payloads import joined_blocks, member, objects
+from traceguard.adapters.payloads import as_list, joined_blocks, member, objects
 from traceguard.core.values import MISSING, Json
 
 _KINDS = {
@@ -42,18 +42,11 @@ def _read(chat: Chat, line: int, message: Message) -> None:
 
 
 def _read_reply(out: Builder, at: Origin, fields: Message) -> None:
-    calls = [*_listed(fields.get("tool_calls")), *_listed(fields.get("invalid_tool_calls"))]
-    if not calls:  # older releases left them only in the provider's own form
-        raw = _listed(member(fields, "additional_kwargs", "tool_calls"))
-        calls = list(map(_from_openai, raw)) or _listed(fields.get("tool_call_chunks"))
+    calls = _calls_in(fields)
     ids = {str(member(call, "id")) for call in calls}
-    content = fields["content"]
-    blocks = [
-        *objects(member(fields, "additional_kwargs", "tool_outputs")),
-        *(content if isinstance(content, list) else [content]),
-    ]
+    tool_outputs = objects(member(fields, "additional_kwargs", "tool_outputs"))
     texts = []
-    for block in blocks:
+    for block in tool_outputs + as_list(fields["content"]):
         # The content repeats each call as the provider sent it.
         call_id = member(block, "call_id") or member(block, "id")
         repeats = call_id and str(call_id) in ids
@@ -66,8 +59,15 @@ def _read_reply(out: Builder, at: Origin, fields: Message) -> None:
     out.unknown(at, {key: value for key, value in fields.items() if key not in _REPLY_KEYS})
 
 
-def _listed(calls: Json) -> list[Json]:
-    return calls if isinstance(calls, list) else [calls] if calls else []
+def _calls_in(reply: Message) -> list[Json]:
+    def under(*keys: str) -> list[Json]:
+        return as_list(member(reply, *keys) or [])
+
+    if calls := under("tool_calls") + under("invalid_tool_calls"):
+        return calls
+    # Older releases left them only in the provider's own form.
+    raw = under("additional_kwargs", "tool_calls")
+    return list(map(_from_openai, raw)) or under("tool_call_chunks")
 
 
 def _from_openai(call: Json) -> Message:

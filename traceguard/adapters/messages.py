@@ -8,7 +8,7 @@ from typing import NamedTuple
 from traceguard.adapters.builder import Builder, Origin
 from traceguard.adapters.documents import LogError, line_of
 from traceguard.adapters.log import Log
-from traceguard.adapters.payloads import block_text, member, objects, shows_a_call
+from traceguard.adapters.payloads import as_list, block_text, member, objects, shows_a_call
 from traceguard.adapters.sessions import BATCH
 from traceguard.core.values import Json
 from traceguard.trace.lines import BadLine, Row
@@ -150,7 +150,7 @@ def read_plain(chat: Chat, line: int, message: Message) -> None:
 
 def _holds_blocks_as_text(content: Json) -> bool:
     """As `json.dump(..., default=str)` or a database's text column leaves them."""
-    parts = content if isinstance(content, list) else [content]
+    parts = as_list(content)
     return any(isinstance(p, str) and _STARTS_AS_BLOCKS(p) and _TOOL_BLOCK(p) for p in parts)
 
 
@@ -166,7 +166,7 @@ def read_user(out: Builder, at: Origin, content: Json) -> None:
 def text_in(out: Builder, at: Origin, content: Json) -> str:
     """A message's text. Its other blocks are of unknown kinds."""
     texts = []
-    for block in content if isinstance(content, list) else [content]:
+    for block in as_list(content):
         text = block if isinstance(block, str) else block_text(block) or member(block, "refusal")
         if isinstance(text, str):
             texts.append(text)

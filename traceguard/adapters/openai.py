@@ -3,7 +3,7 @@
 from traceguard.adapters import responses
 from traceguard.adapters.builder import Origin
 from traceguard.adapters.messages import Chat, Message, MessageFormat, read_plain
-from traceguard.adapters.payloads import decoded, joined_blocks, member
+from traceguard.adapters.payloads import as_list, decoded, joined_blocks, member
 from traceguard.core.values import MISSING, Json
 
 _CALL_KEYS = ("tool_calls", "function_call")
@@ -35,8 +35,7 @@ def _read(chat: Chat, line: int, message: Message) -> None:
         _answer(chat, at, call_id, message.get("content", MISSING), None)
     else:
         read_plain(chat, line, {key: v for key, v in message.items() if key not in _CALL_KEYS})
-        calls = message.get("tool_calls") or []
-        for call in calls if isinstance(calls, list) else [calls]:
+        for call in as_list(message.get("tool_calls") or []):
             _call(chat, at, member(call, "id"), call)
         if call := message.get("function_call"):
             _call(chat, at, member(call, "name"), {"function": call})

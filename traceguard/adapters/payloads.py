@@ -188,6 +188,13 @@ def objects(value: Json) -> list[dict[str, Json]]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
+def as_list(value: Json) -> list[Json]:
+    """What stands where a list should is taken as its one item, so that it is not passed over."""
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
+
+
 def member(value: Json, *keys: str) -> Json:
     """What lies under these keys, or None."""
     for key in keys:
@@ -197,6 +204,13 @@ def member(value: Json, *keys: str) -> Json:
 
 def name_or_none(value: Json) -> str | None:
     return value if isinstance(value, str) and value else None
+
+
+def id_text(value: Json) -> str | None:
+    """Some logs number their calls."""
+    if isinstance(value, str):
+        return value
+    return str(value) if isinstance(value, int) else None
 
 
 def mcp_server(tool: Json) -> str | None:

@@ -2,8 +2,8 @@
 
 from traceguard.adapters.builder import Builder, Origin
 from traceguard.adapters.messages import Chat, Message, MessageFormat
-from traceguard.adapters.payloads import member, objects
-from traceguard.core.values import MISSING, Json
+from traceguard.adapters.payloads import as_list, member, objects
+from traceguard.core.values import MISSING
 
 _OUTCOMES = {
     "success": "succeeded",
@@ -57,8 +57,7 @@ def _read_result(out: Builder, at: Origin, part: Message) -> None:
 
 
 def _text(part: Message) -> str:
-    content = part.get("content", part.get("transcript"))
-    items: list[Json] = content if isinstance(content, list) else [content]
+    items = as_list(part.get("content", part.get("transcript")))
     texts = (item if isinstance(item, str) else member(item, "content") for item in items)
     return "\n".join(text for text in texts if isinstance(text, str))
 

@@ -83,10 +83,9 @@ CARRIED_FIELDS: Final = ("name", "arguments")
 """What a result takes from its call."""
 NESTED_FIELDS: Final = ("arguments", "output", "metadata")
 """The fields that a path can go into."""
-UNRECORDED_AS: Final = {
-    **{name: name for name in ("arguments", "output", "outcome", "ts")},
-    "is_error": "outcome",
-}
+UNRECORDABLE: Final = ("arguments", "output", "outcome", "ts")
+"""What an event's `unrecorded` may list."""
+UNRECORDED_AS: Final = {name: name for name in UNRECORDABLE} | {"is_error": "outcome"}
 """For each field that a log may not record, the entry of `unrecorded` that says so."""
 GAP_CODE: Final = "log_gap"
 """The code of an `error` event that marks calls missing from a log."""

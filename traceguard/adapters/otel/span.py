@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from traceguard.adapters.payloads import name_or_none
 from traceguard.core.values import MISSING, Json, is_integer
 
 
@@ -128,7 +129,7 @@ class Span:
 
 
 def call_id(given: Json) -> str | None:
-    return str(given) if is_integer(given) else given if given and isinstance(given, str) else None
+    return str(given) if is_integer(given) else name_or_none(given)
 
 
 def shared(value: Json) -> Json:

@@ -21,6 +21,7 @@ from traceguard.adapters.otel.span import (
     shared,
 )
 from traceguard.adapters.payloads import (
+    as_list,
     decoded,
     joined_blocks,
     name_or_none,
@@ -111,8 +112,7 @@ def add_messages(span: Span, given: Iterable[Message], replied: Iterable[Message
 def note_finish(span: Span, reasons: Json, output: Json = None) -> None:
     """Notes the signs of a call in the finish reasons, and in output that cannot be parsed."""
     span.reply = span.reply or Reply()
-    reasons = reasons if isinstance(reasons, list) else [reasons]
-    if any(isinstance(reason, str) and _CALL_WORDS(reason) for reason in reasons):
+    if any(isinstance(reason, str) and _CALL_WORDS(reason) for reason in as_list(reasons)):
         span.reply.promises_calls = True
     if isinstance(output, str) and _CALL_KEYS(output):
         span.reply.promises_calls = True
