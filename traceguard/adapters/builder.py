@@ -11,12 +11,12 @@ from typing import NamedTuple, TypeAlias
 from traceguard.adapters.documents import LogError
 from traceguard.adapters.payloads import (
     id_text,
-    instant,
     name_or_none,
     result_fields,
     shows_a_call,
     usable_arguments,
 )
+from traceguard.adapters.times import instant
 from traceguard.core.values import Json
 from traceguard.core.vocabulary import GAP_CODE, UNRECORDABLE
 from traceguard.trace.lines import BadLine, Row

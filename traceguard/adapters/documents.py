@@ -18,26 +18,26 @@ class LogError(UnusableTraceError):
     """A log that cannot be read. The message names the cause and quotes none of the log."""
 
 
-class Record(dict[str, Json]):
+class _Located(dict[str, Json]):
     """An object that knows its line."""
 
     __slots__ = ("line",)
     line: int
 
 
-def located(members: dict[str, Json], line: int) -> Record:
-    record = Record(members)
+def located(members: dict[str, Json], line: int) -> _Located:
+    record = _Located(members)
     record.line = line
     return record
 
 
 def line_of(value: Json, default: int) -> int:
     """`default` is the line of whatever holds the value."""
-    return value.line if isinstance(value, Record) else default
+    return value.line if isinstance(value, _Located) else default
 
 
 def parse_documents(text: str, record_lists: Collection[str]) -> Iterator[tuple[int, Json]]:
-    """Each top-level value. The objects in it, and in lists under these keys, are Records."""
+    """Each top-level value. The objects in it, and in lists under these keys, know their lines."""
     parser, at = _Parser(text, record_lists), _after_space(text, 0)
     try:
         while at < len(text):
@@ -111,7 +111,7 @@ class _Parser:
             at, more = self._next(at, "]")
         return items, at
 
-    def _object(self, at: int, depth: int) -> tuple[Record, int]:
+    def _object(self, at: int, depth: int) -> tuple[_Located, int]:
         record = located({}, self.line_at(at))
         at, more = self._first(at, "}")
         while more:

@@ -2,8 +2,7 @@
 
 import codecs
 import io
-import os
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from typing import IO
@@ -11,7 +10,7 @@ from typing import IO
 from traceguard.adapters.builder import Builder
 from traceguard.adapters.documents import LogError, line_of, parse_documents
 from traceguard.core.values import Json
-from traceguard.trace.files import is_within, open_binary
+from traceguard.trace.files import open_binary
 from traceguard.trace.lines import BadLine, Fault, Row, as_row, read_rows
 
 MAX_DOCUMENT_BYTES = 512 * 1024 * 1024
@@ -20,7 +19,7 @@ _HEAD = 1000
 
 
 class Log:
-    """It can be read once, through `values` or `records`; `head` may be looked at first."""
+    """It can be read once, through `rows` or `values`; `head` may be looked at first."""
 
     def __init__(
         self,
@@ -43,7 +42,7 @@ class Log:
             yield from items
             return
         for index in range(_HEAD):
-            self._seen += islice(self._unread, index == len(self._seen))
+            self._read_ahead(index + 1)
             if index < len(self._seen):
                 yield _value(self._seen[index][1])
 
@@ -59,31 +58,6 @@ class Log:
         """Each with its line. A line that cannot be parsed comes as a BadLine."""
         return ((line, _value(row)) for line, row in self.rows())
 
-    def records(
-        self, damaged: Callable[[BadLine], None] | None = None
-    ) -> Iterator[tuple[int, dict[str, Json]]]:
-        """The objects. Any other line goes to `damaged`, or else ends the reading."""
-        for line, row in self.rows():
-            if isinstance(row, dict):
-                yield line, row
-            elif damaged:
-                damaged(row)
-            else:
-                raise LogError(str(row))
-
-    def resolve(self, reference: Json, beside: str | None = None) -> str | None:
-        """The file that a reference names, if it lies in the log's folder or below.
-
-        The reference is relative to the file `beside`, or else to the log.
-        """
-        if self.path is None or not isinstance(reference, str) or not reference.isprintable():
-            return None
-        path = os.path.join(os.path.dirname(beside or self.path), reference)
-        for candidate in (path, f"{path}.gz"):
-            if is_within(candidate, os.path.dirname(self.path)) and os.path.isfile(candidate):
-                return candidate
-        return None
-
     @contextmanager
     def open(self, path: str) -> Iterator["Log"]:
         """Another file of the same run. Raises OSError or LogError."""
@@ -91,19 +65,21 @@ class Log:
             rows = parse_rows(stream, self._record_lists)
             yield Log(rows, path, self._record_lists, self._error_prefixes)
 
+    def _read_ahead(self, count: int) -> None:
+        self._seen += islice(self._unread, max(0, count - len(self._seen)))
+
     def _only_list(self) -> list[Json] | None:
-        """Reads ahead to the second value, to see whether there is one."""
-        self._seen += islice(self._unread, max(0, 2 - len(self._seen)))
+        self._read_ahead(2)  # to see whether there is a second value
         value = _value(self._seen[0][1]) if len(self._seen) == 1 else None
         return value if isinstance(value, list) else None
 
 
 def _value(row: dict[str, Json] | BadLine) -> Json:
-    is_json = isinstance(row, BadLine) and row.fault is Fault.NOT_OBJECT
-    return row.value if isinstance(row, BadLine) and is_json else row
+    return row.value if isinstance(row, BadLine) and row.fault is Fault.NOT_OBJECT else row
 
 
 def _drained(rows: list[Row]) -> Iterator[Row]:
+    """Lets go of each row as it is read, since one may be a whole document."""
     rows.reverse()
     while rows:
         yield rows.pop()
@@ -139,7 +115,7 @@ def _within_limit(data: bytes) -> bytes:
 
 def _parse(data: bytes, record_lists: Collection[str]) -> list[Row]:
     try:
-        text = data.removeprefix(codecs.BOM_UTF8).decode()
+        text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
         if data.startswith(b"\x1f\x8b"):
             raise LogError("it is gzip data, so its name must end in .gz") from None
@@ -149,6 +125,8 @@ def _parse(data: bytes, record_lists: Collection[str]) -> list[Row]:
 
 def _is_line_based(data: bytes) -> bool:
     """Whether a file whose first line is blank or damaged goes on with an object on each line."""
-    starts_a_document = data.removeprefix(codecs.BOM_UTF8)[:_HEAD].split()[:1] in ([b"["], [b"{"])
+    words = data.removeprefix(codecs.BOM_UTF8)[:1000].split()
+    if words and words[0] in (b"[", b"{"):  # how an indented document starts
+        return False
     rows = islice(read_rows(io.BytesIO(data)), 1, 20)
-    return not starts_a_document and any(isinstance(row, dict) for _, row in rows)
+    return any(isinstance(row, dict) for _, row in rows)

@@ -1,14 +1,12 @@
-"""Making a log's arguments, outputs and times into values that rules can use."""
+"""Reading a log's values, which may be of any kind, into arguments and outputs for rules."""
 
 import ast
 import json
 import re
 import warnings
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from traceguard.adapters.documents import ends_early
-from traceguard.core.instants import is_utc_instant
 from traceguard.core.values import MISSING, Json, nests_deeper, text_of
 from traceguard.trace.lines import MAX_DEPTH
 
@@ -21,7 +19,9 @@ _ATTACHMENTS = {
     *("file", "input_file", "document", "tool_reference"),
 }
 _MCP_KEYS = {"content", "structuredContent", "isError", "_meta", "meta"}
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_CALL_WORDS = re.compile(
+    r"(?:^|_)(?:tool_?(?:call|use|invocation)s?|function_?calls?|call|dynamic_tool)$"
+).search
 _DECODER: Any = json.JSONDecoder()
 
 
@@ -136,34 +136,6 @@ def result_fields(
 def _is_mcp_success(value: Json) -> bool:
     wraps = isinstance(value, dict) and "content" in value and value.keys() <= _MCP_KEYS
     return wraps and not value.get("isError")
-
-
-def instant(given: Json) -> str | None:
-    """An ISO 8601 time in the form that traces use. One without a zone is taken as UTC."""
-    if not isinstance(given, str):
-        return None
-    if is_utc_instant(given):
-        return given
-    try:
-        time = datetime.fromisoformat(given)
-        time = time.astimezone(UTC) if time.tzinfo else time
-    except (ValueError, OverflowError):
-        return None
-    return time.replace(tzinfo=None).isoformat() + "Z"
-
-
-def instant_at(nanoseconds: int) -> str | None:
-    seconds, fraction = divmod(nanoseconds, 10**9)
-    try:
-        time = _EPOCH + timedelta(seconds=seconds)
-    except OverflowError:
-        return None
-    return f"{time.replace(tzinfo=None).isoformat()}.{fraction:09}Z"
-
-
-_CALL_WORDS = re.compile(
-    r"(?:^|_)(?:tool_?(?:call|use|invocation)s?|function_?calls?|call|dynamic_tool)$"
-).search
 
 
 def shows_a_call(value: Json, depth: int = 4) -> bool:

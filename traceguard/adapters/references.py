@@ -13,9 +13,23 @@ TOO_DEEP = f"sub-agents nest deeper than the limit of {DEEPEST_DELEGATION} level
 LOOP = "the references form a loop"
 
 
+def resolve(log: Log, reference: Json, beside: str | None = None) -> str | None:
+    """The file that a reference names, if it lies in the log's folder or below.
+
+    The reference is relative to the file `beside`, or else to the log.
+    """
+    if log.path is None or not isinstance(reference, str) or not reference.isprintable():
+        return None
+    path = os.path.join(os.path.dirname(beside or log.path), reference)
+    for candidate in (path, f"{path}.gz"):
+        if is_within(candidate, os.path.dirname(log.path)) and os.path.isfile(candidate):
+            return candidate
+    return None
+
+
 def find(log: Log, reference: Json, beside: str | None = None) -> str:
-    """As `Log.resolve`, but raises a LogError with the cause."""
-    if path := log.resolve(reference, beside):
+    """As `resolve`, but raises a LogError with the cause."""
+    if path := resolve(log, reference, beside):
         return path
     raise LogError(why_not_found(log, reference, beside))
 

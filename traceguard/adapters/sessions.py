@@ -59,7 +59,7 @@ def _holds_several(log: Log, path: str, sessions: Sessions) -> bool:
     if not any(map(sessions.may_be_several, _pieces(path))):
         return False
     with suppress(OSError, LogError), log.open(path) as again:
-        return any(sessions.run_of(record) for _, record in again.records(lambda _: None))
+        return any(sessions.run_of(row) for _, row in again.rows() if isinstance(row, dict))
     return True
 
 

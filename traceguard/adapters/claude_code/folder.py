@@ -8,7 +8,7 @@ from traceguard.adapters.claude_code.records import is_transcript_record
 from traceguard.adapters.documents import LogError
 from traceguard.adapters.log import Log
 from traceguard.adapters.payloads import objects
-from traceguard.adapters.references import cannot_read, why_not_found
+from traceguard.adapters.references import cannot_read, resolve, why_not_found
 from traceguard.trace.files import TRACE_SUFFIXES, has_suffix, is_within
 
 _SUBAGENTS = "subagents"
@@ -85,7 +85,7 @@ def session_files(log: Log) -> Iterator[str]:
     folder = Folder(log)
     for references, are_read in ((folder.transcripts, True), (folder.others, False)):
         for reference in references:
-            path = log.resolve(reference)
+            path = resolve(log, reference)
             if path and not _needs_judging(log, path, are_read, reference.split(os.sep)[1]):
                 yield path
 

@@ -50,8 +50,11 @@ class SubagentFiles:
             with self._log.open(find(self._log, reference)) as part:
                 if not any(True for _ in part.head()):
                     gap("it is empty")
-                for _, record in part.records(lambda bad: gap(str(bad))):
-                    yield record
+                for _, row in part.rows():
+                    if isinstance(row, dict):
+                        yield row
+                    else:
+                        gap(str(row))
         except (OSError, LogError) as error:
             gap(error)
 

@@ -3,11 +3,11 @@
 import base64
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from traceguard.adapters.documents import LogError, line_of
 from traceguard.adapters.payloads import member, name_or_none, objects, shows_a_call
+from traceguard.adapters.times import nanoseconds_at
 from traceguard.core.values import Json, is_integer
 
 Fields = dict[str, Json]
@@ -20,7 +20,6 @@ _OTHER_SIGNALS = ("resourceLogs", "resourceMetrics", "resource_metrics", "severi
 _PLACEHOLDERS = ("__REDACTED__", "[REDACTED]", "<not specified>", "<not serializable>")
 _TOOL_WORDS = re.compile(r"execute_tool|tool\.name|tool\.call\.|ai\.toolCall|'TOOL'").search
 _HEX = re.compile(r"(?:0x)?([0-9a-f]+)").fullmatch
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class RawSpan(NamedTuple):
@@ -145,8 +144,8 @@ def _console_span(span: Fields, line: int) -> RawSpan:
         plain_id(member(span, "context", "span_id")),
         plain_id(span.get("parent_id")),
         _text(span.get("name")),
-        _iso_time(span.get("start_time")),
-        _iso_time(span.get("end_time")),
+        nanoseconds_at(span.get("start_time")),
+        nanoseconds_at(span.get("end_time")),
         _text(member(status, "description")) if code == "ERROR" else None,
         attributes,
         _events(span.get("events")),
@@ -219,15 +218,6 @@ def _number(given: Json) -> int | None:
         return int(given)
     is_time = (is_integer(given) or isinstance(given, float)) and 0 <= given < 2**64
     return int(given) if is_time else None
-
-
-def _iso_time(given: Json) -> int | None:
-    try:
-        time = datetime.fromisoformat(_text(given))
-    except ValueError:
-        return None
-    elapsed = (time if time.tzinfo else time.replace(tzinfo=UTC)) - _EPOCH
-    return elapsed // timedelta(microseconds=1) * 1000
 
 
 def _text(value: Json) -> str:

@@ -16,7 +16,7 @@ from traceguard.adapters.otel.span import Kind
 from traceguard.adapters.otel.tree import SpanNode
 from traceguard.adapters.otel.turns import Call, Turn, model_turns
 from traceguard.adapters.otel.users import persons_words
-from traceguard.adapters.payloads import instant_at
+from traceguard.adapters.times import instant_at
 from traceguard.core.values import MISSING, Json
 from traceguard.trace.lines import BadLine, Row
 
@@ -37,7 +37,7 @@ def events_of(run: Run, log: Log, unread: list[Row]) -> list[Row]:
     find_answers(turns, nodes)
     out = log.builder(run.trace_ids[0], {"trace_ids": run.trace_ids})
     first = min(nodes, key=lambda node: (node.span.start is None, node.start)).span
-    out.start(Origin(first.line, _time(first.start)))
+    out.start(Origin(first.line, instant_at(first.start)))
     _Writer(out, turns, nodes).write()
     for line, row in unread:
         if isinstance(row, BadLine):
@@ -46,7 +46,7 @@ def events_of(run: Run, log: Log, unread: list[Row]) -> list[Row]:
             out.gap(Origin(line), "a record that is no known form of span seems to hold a call")
     crashed = any(node.is_outermost and node.span.error is not None for node in nodes)
     last = max(nodes, key=lambda node: node.end).span
-    return out.end(crashed, at=Origin(last.line, _time(last.end or last.start)))
+    return out.end(crashed, at=Origin(last.line, instant_at(last.end or last.start)))
 
 
 class _Writer:
@@ -68,7 +68,7 @@ class _Writer:
                 source, target = node.span.handoff or (None, None)
                 self._out.handoff(_origin(node, node.span.end), source or node.agent, target)
             for node, text in words[slot]:
-                self._out.user(Origin(node.span.line, _time(node.span.start)), text)
+                self._out.user(Origin(node.span.line, instant_at(node.span.start)), text)
             if turn:
                 self._write_turn(turn)
         for node in self._nodes:
@@ -198,8 +198,4 @@ def _fault(node: SpanNode) -> str | None:
 
 
 def _origin(node: SpanNode, time: int | None) -> Origin:
-    return Origin(node.span.line, _time(time), node.agent, to_record=node.span.to_record)
-
-
-def _time(nanoseconds: int | None) -> str | None:
-    return None if nanoseconds is None else instant_at(nanoseconds)
+    return Origin(node.span.line, instant_at(time), node.agent, to_record=node.span.to_record)
