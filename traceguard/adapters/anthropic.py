@@ -69,7 +69,7 @@ def _marks(message: Message) -> bool:
 
 def _read(chat: Chat, line: int, message: Message) -> None:
     at = Origin(line, agent=message.get("name") if message["role"] == "assistant" else None)
-    has_results = message["role"] == "user"  # or it would not be read here
+    has_results = message["role"] == "user"  # only messages with tool blocks come here
     for are_tools, group in groupby(message["content"], is_tool_block):
         blocks = list(group)
         if are_tools:

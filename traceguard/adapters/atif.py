@@ -21,7 +21,7 @@ from traceguard.adapters.payloads import (
     objects,
 )
 from traceguard.adapters.references import DEEPEST_DELEGATION, LOOP, TOO_DEEP, cannot_read, find
-from traceguard.adapters.sessions import Batches, events_of
+from traceguard.adapters.sessions import Batches, unbatched
 from traceguard.core.values import MISSING, Json, text_of
 from traceguard.trace.lines import BadLine, Row
 
@@ -177,7 +177,9 @@ class _Run:
     def _is_due(self, trajectory: Json, place: _Place) -> bool:
         """False if it was read before. Raises LogError if it cannot be read."""
         finished = self._finished.get(id(trajectory))
-        if fault := LOOP if finished is False else _fault(trajectory):
+        if finished is False:
+            raise LogError(LOOP)
+        if fault := _fault(trajectory):
             raise LogError(fault)
         if not finished and place.depth > DEEPEST_DELEGATION:
             raise LogError(TOO_DEEP)
@@ -259,7 +261,7 @@ def _recognises(record: Object) -> bool:
 
 
 def _runs(log: Log) -> Iterator[Iterable[Row]]:
-    return (events_of(_Run(log, line, root).batches()) for line, root in log.values())
+    return (unbatched(_Run(log, line, root).batches()) for line, root in log.values())
 
 
 def _refers_to(log: Log) -> Iterator[str]:
@@ -267,7 +269,7 @@ def _refers_to(log: Log) -> Iterator[str]:
     for line, root in log.values():
         run = _Run(log, line, root)
         with suppress(LogError):
-            list(events_of(run.batches()))
+            list(unbatched(run.batches()))
             yield from run.files
 
 

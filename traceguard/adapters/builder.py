@@ -57,7 +57,7 @@ class Builder:
 
     def start(self, at: At) -> None:
         """Only for a run that starts before its first event."""
-        self._add(Origin(*at[:2]), "run_start", {"metadata": self._metadata})
+        self._add(_without_agent(at), "run_start", {"metadata": self._metadata})
 
     def user(self, at: At, text: str) -> None:
         """Only for a person's own words: rules read them as consent."""
@@ -118,8 +118,9 @@ class Builder:
         return call["name"] if call else None
 
     def handoff(self, at: At, source: Json, target: Json) -> None:
-        names = (name_or_none(agent) or "unknown" for agent in (source, target))
-        self._add(at, "handoff").update(zip(("from", "to"), names, strict=True))
+        event = self._add(at, "handoff")
+        event["from"] = name_or_none(source) or "unknown"
+        event["to"] = name_or_none(target) or "unknown"
 
     def gap(self, at: At, what_is_missing: str) -> None:
         self._add(at, "error").update(code=GAP_CODE, message=what_is_missing)
@@ -147,12 +148,12 @@ class Builder:
         if not self._seq and not self.ready:
             raise LogError("it holds no message and no tool call")
         last = self.ready[-1][1]
-        closes = isinstance(last, dict) and last["type"] == "assistant_message"
-        if isinstance(last, dict) and closes and may_answer and not crashed:
+        may_answer = may_answer and not crashed
+        if may_answer and isinstance(last, dict) and last["type"] == "assistant_message":
             last["type"] = "final_answer"
         else:
             fields = {"status": "error"} if crashed else {}
-            self._add(Origin(*(at or self._last)[:2]), "run_end", fields)
+            self._add(_without_agent(at or self._last), "run_end", fields)
         return self.ready
 
     def _unique(self, key: str | None) -> str:
@@ -188,6 +189,11 @@ class Builder:
             event["unrecorded"] = ["ts"]
         self.ready.append((line, event))
         return event
+
+
+def _without_agent(at: At) -> Origin:
+    """The run's start and end belong to no agent and no directory."""
+    return Origin(line=at[0], ts=at[1])
 
 
 def _mark_unrecorded(event: dict[str, Json], at: At, field: str) -> None:

@@ -10,7 +10,7 @@ from traceguard.adapters.messages import text_in
 from traceguard.adapters.payloads import decoded, joined_blocks, mcp_server, member, name_or_none
 from traceguard.adapters.responses import Answer, Item, is_tool_item, read_item
 from traceguard.adapters.sessions import BATCH, Batches, session_runs
-from traceguard.core.values import Json
+from traceguard.core.values import Json, is_integer
 from traceguard.trace.lines import Row
 
 _KINDS = ("session_meta", "turn_context", "response_item", "event_msg", "compacted")
@@ -127,7 +127,10 @@ class _Rollout:
             if self._meta is None:
                 self._meta = {}
                 self._out.gap(at, "the rollout's start, with its session_meta, is missing")
-            (self._read_item if kind == "response_item" else self._read_event)(at, payload)
+            if kind == "response_item":
+                self._read_item(at, payload)
+            else:
+                self._read_event(at, payload)
 
     def _read_context(self, record: dict[str, Json]) -> None:
         payload = record.get("payload")
@@ -168,9 +171,10 @@ class _Rollout:
         if item["type"].endswith("_output"):
             if call_id in self._call_ids and not self._out.open_name(call_id):
                 return
-        elif self._is_repeat(call_id, item) if given else self._replay.repeats(item):
-            return
         else:
+            is_repeat = self._is_repeat(call_id, item) if given else self._replay.repeats(item)
+            if is_repeat:
+                return
             self._note_call(at, call_id, item)
         item = {**item, "call_id": call_id}
         if not item.get("namespace") and (server := mcp_server(item.get("name"))):
@@ -200,7 +204,9 @@ class _Rollout:
 
     def _close_spawn(self, call_id: str, outcome: str | None) -> None:
         spawns = self._spawns.pop(call_id, [])
-        for at in spawns[1:] if outcome in ("failed", "denied") else spawns:
+        if outcome in ("failed", "denied"):  # the call that is answered spawned nothing
+            spawns = spawns[1:]
+        for at in spawns:
             self._out.gap(at, "a sub-agent was spawned, and its calls are in a rollout of its own")
 
 
@@ -226,7 +232,9 @@ def _outcome(output: Json, is_quoting: bool) -> str | None:
             return "failed" if code.strip("-0") else "succeeded"
         output = decoded(text)
     number = member(output, "metadata", "exit_code")
-    return None if type(number) is not int else "failed" if number else "succeeded"
+    if not is_integer(number):
+        return None
+    return "failed" if number else "succeeded"
 
 
 def _exit_code(text: str, is_quoting: bool) -> str | None:

@@ -8,8 +8,13 @@ from traceguard.adapters.payloads import as_list, joined_blocks, member, objects
 from traceguard.core.values import MISSING, Json
 
 _KINDS = {
-    **{kind: kind for kind in ("human", "ai", "tool", "system")},
-    **{"HumanMessageChunk": "human", "AIMessageChunk": "ai", "ToolMessageChunk": "tool"},
+    "human": "human",
+    "HumanMessageChunk": "human",
+    "ai": "ai",
+    "AIMessageChunk": "ai",
+    "tool": "tool",
+    "ToolMessageChunk": "tool",
+    "system": "system",
 }
 _REPLY_KEYS = (
     *("content", "tool_calls", "invalid_tool_calls", "tool_call_chunks"),

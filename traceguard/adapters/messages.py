@@ -35,14 +35,14 @@ class Chat:
         self.previous: Message = {}
 
 
-Reader = Callable[[Chat, int, Message], None]
+ReadMessage = Callable[[Chat, int, Message], None]
 
 
 class MessageFormat(NamedTuple):
     title: str
     marks: Callable[[Message], bool]
     """Whether a message has something that only this format has."""
-    read: Reader
+    read: ReadMessage
     """Takes such a message, with its line."""
 
 
@@ -52,20 +52,22 @@ def messages_in(value: Json) -> list[Json] | None:
         return value
     if not isinstance(value, dict) or "role" in value or "call_id" in value:
         return None
-    whole, *parts = (
-        [value[key] for key in keys if isinstance(value.get(key), list)]
-        for keys in (("messages", "traj"), ("input", "items"))
-    )
-    if not (lists := whole[:1] or parts[0]):
+    whole, parts = _lists_under(value, "messages", "traj"), _lists_under(value, "input", "items")
+    if not whole and not parts:
         return None
-    if isinstance(value.get("input"), str) and not whole:
-        lists.insert(0, [{"role": "user", "content": value["input"]}])
-    # A request that was saved with its response.
-    replies = [choice.get("message") for choice in objects(value.get("choices"))[:1]]
+    # A request may have been saved with its response.
+    replies = objects([choice.get("message") for choice in objects(value.get("choices"))[:1]])
     output = objects(value.get("output"))
-    if whole and all(item in whole[0] for item in output):
-        output = []
-    return [*chain(*lists), *objects(replies), *output]
+    if whole:
+        is_repeat = all(item in whole[0] for item in output)
+        return whole[0] + replies + ([] if is_repeat else output)
+    if isinstance(value.get("input"), str):
+        parts.insert(0, [{"role": "user", "content": value["input"]}])
+    return [*chain(*parts), *replies, *output]
+
+
+def _lists_under(wrapper: Message, *keys: str) -> list[list[Json]]:
+    return [wrapper[key] for key in keys if isinstance(wrapper.get(key), list)]
 
 
 def is_plain(message: Message) -> bool:
@@ -73,7 +75,7 @@ def is_plain(message: Message) -> bool:
 
 
 def message_runs(
-    log: Log, read: Reader, is_message: Callable[[Message], bool]
+    log: Log, read: ReadMessage, is_message: Callable[[Message], bool]
 ) -> Iterator[Iterable[Row]]:
     """A run for each list or wrapper; or, if the file is itself a series of messages, that one."""
     for value in log.head():
@@ -87,7 +89,7 @@ def message_runs(
 
 
 def _listed_run(
-    log: Log, line: int, value: Json, read: Reader, is_message: Callable[[Message], bool]
+    log: Log, line: int, value: Json, read: ReadMessage, is_message: Callable[[Message], bool]
 ) -> Iterator[Row]:
     if isinstance(value, BadLine):
         raise LogError(str(value))
@@ -119,7 +121,7 @@ def _objects_within(values: Iterable[Json], skipped: set[int], depth: int) -> It
             yield from _objects_within(inner, skipped, depth - 1)
 
 
-def _run(chat: Chat, messages: Iterable[tuple[int, Json]], read: Reader) -> Iterator[Row]:
+def _run(chat: Chat, messages: Iterable[tuple[int, Json]], read: ReadMessage) -> Iterator[Row]:
     for line, message in messages:
         if isinstance(message, BadLine):
             chat.out.damaged(message)

@@ -25,7 +25,8 @@ def _marks(message: Message) -> bool:
 
 def _read(chat: Chat, line: int, message: Message) -> None:
     role = message.get("role")
-    at = Origin(line, agent=(role == "assistant" and message.get("name")) or chat.agent)
+    speaker = message.get("name") if role == "assistant" else None
+    at = Origin(line, agent=speaker or chat.agent)
     if role is None:
         if answer := responses.read_item(chat.out, at, message):
             _answer(chat, at, *answer)
@@ -60,8 +61,11 @@ def _answer(chat: Chat, at: Origin, call_id: Json, output: Json, outcome: str | 
 
 
 def library_outcome(text: Json) -> str | None:
-    starts = (start for start in _LIBRARY_TEXTS if isinstance(text, str) and text.startswith(start))
-    return _LIBRARY_TEXTS.get(next(starts, ""))
+    if isinstance(text, str):
+        for start, outcome in _LIBRARY_TEXTS.items():
+            if text.startswith(start):
+                return outcome
+    return None
 
 
 FORMAT = MessageFormat("a list of OpenAI messages", _marks, _read)

@@ -93,10 +93,12 @@ def joined_blocks(content: Json) -> Json:
     return "\n".join(texts) if len(texts) == len(content) and has_text else content
 
 
-def usable_output(given: Json) -> tuple[Json, str | None]:
+def _usable_output(given: Json) -> tuple[Json, str | None]:
     """An output as a string, an object or a list (MISSING if cut off), and its text if any."""
     value: Json
-    if not isinstance(given, str) and isinstance(given := joined_blocks(given), (dict, list)):
+    if isinstance(given, list):
+        given = joined_blocks(given)
+    if isinstance(given, (dict, list)):
         value, text = given, None
     else:
         text = text_of(given)
@@ -114,7 +116,7 @@ def result_fields(
     given: Json, outcome: str | None, prefixes: tuple[str, ...] = ()
 ) -> dict[str, Json]:
     """`given` is MISSING, and `outcome` None, where it is not recorded."""
-    output, text = (given, None) if given is MISSING or given is None else usable_output(given)
+    output, text = (given, None) if given is MISSING or given is None else _usable_output(given)
     if outcome is None or outcome == "succeeded":
         is_mcp_error = isinstance(output, dict) and output.get("isError") is True
         if is_mcp_error or (prefixes and text is not None and text.startswith(prefixes)):
@@ -150,7 +152,7 @@ def shows_a_call(value: Json, depth: int = 4) -> bool:
     if named and not value.keys().isdisjoint(("arguments", "args", "input")):
         return True
     labels = [value.get("type"), value.get("part_kind")]
-    labels += [key for key, member in value.items() if member and isinstance(member, (dict, list))]
+    labels += [key for key, inner in value.items() if inner and isinstance(inner, (dict, list))]
     words = (label.lower().replace("-", "_") for label in labels if isinstance(label, str))
     return any(map(_CALL_WORDS, words)) or shows_a_call(list(value.values()), depth)
 

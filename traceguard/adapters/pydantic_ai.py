@@ -8,8 +8,10 @@ from traceguard.core.values import MISSING
 _OUTCOMES = {
     "success": "succeeded",
     "denied": "denied",
-    **dict.fromkeys(("failed", "retried"), "failed"),
-    **dict.fromkeys(("interrupted", "skipped"), "cancelled"),
+    "failed": "failed",
+    "retried": "failed",
+    "interrupted": "cancelled",
+    "skipped": "cancelled",
 }
 _CALLS = ("tool-call", "builtin-tool-call")
 _RESULTS = ("tool-return", "builtin-tool-return")

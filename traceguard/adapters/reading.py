@@ -68,12 +68,14 @@ def _detect(log: Log) -> str | None:
         if isinstance(value, dict):
             if _is_event(value):
                 return _TRACE
-            if name := next((n for n, f in _OWN_RECORDS.items() if f.recognises(value)), None):
-                return name
+            for own, each in _OWN_RECORDS.items():
+                if each.recognises(value):
+                    return own
         for message in objects(messages.messages_in(value) or [value]):
             if name := _chat_format(message):
                 return name
-            found = found or (_PLAIN_CHAT if messages.is_plain(message) else None)
+            if messages.is_plain(message):
+                found = _PLAIN_CHAT
     return found
 
 
@@ -108,7 +110,8 @@ def _numbered(runs: Iterator[Iterable[Row]]) -> Iterator[Run]:
         raise LogError("it holds no agent's run")
     while run is not None:
         following = next(runs, None)
-        yield Run(run, number if following is not None or number > 1 else None, from_log=True)
+        is_alone = number == 1 and following is None
+        yield Run(run, None if is_alone else number, from_log=True)
         run, number = following, number + 1
 
 

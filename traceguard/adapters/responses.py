@@ -22,16 +22,15 @@ class _Tool(NamedTuple):
 
     arguments: tuple[str, ...]
     """The key that holds them or, where that is no object, the keys that make them up."""
-    is_hosted: bool = False
-    """The provider ran it, so its item is call and result in one."""
     output: str | None = None
+    """The key of its output, if the provider runs it: its item is then call and result in one."""
 
 
 _BUILT_IN = {
-    "web_search_call": _Tool(("action",), True, "results"),
-    "file_search_call": _Tool(("queries",), True, "results"),
-    "code_interpreter_call": _Tool(("code",), True, "outputs"),
-    "image_generation_call": _Tool(("revised_prompt",), True, "result"),
+    "web_search_call": _Tool(("action",), "results"),
+    "file_search_call": _Tool(("queries",), "results"),
+    "code_interpreter_call": _Tool(("code",), "outputs"),
+    "image_generation_call": _Tool(("revised_prompt",), "result"),
     "computer_call": _Tool(("action", "actions")),
     "local_shell_call": _Tool(("action",)),
     "shell_call": _Tool(("action",)),
@@ -45,32 +44,35 @@ _STATUSES = {"completed": "succeeded", "failed": "failed", "incomplete": "failed
 
 def is_tool_item(item: Item) -> bool:
     kind = item.get("type")
-    return isinstance(kind, str) and (
-        kind.endswith(("_call", "_call_output"))
-        or kind.startswith("mcp_approval_")
-        or kind in (*_BUILT_IN, *_OUTPUT_KEYS)
-    ) and kind != "tool_call"  # fmt: skip
+    if not isinstance(kind, str) or kind == "tool_call":  # that one is LangChain's own
+        return False
+    is_listed = kind in _BUILT_IN or kind in _OUTPUT_KEYS
+    return is_listed or kind.endswith(("_call", "_call_output")) or kind.startswith("mcp_approval_")
 
 
 def read_item(out: Builder, at: Origin, item: Item) -> Answer | None:
     """Records a call. Takes only what `is_tool_item` accepts."""
-    kind, call_id = item["type"], item.get("call_id") or item.get("id")
+    kind, call_id = item["type"], item.get("call_id")
+    if kind not in ("tool_search_call", "tool_search_output"):
+        call_id = call_id or item.get("id")
     if kind.endswith("_output"):
-        call_id = item.get("call_id") if kind == "tool_search_output" else call_id
         return Answer(call_id, item.get(_OUTPUT_KEYS.get(kind, "output"), MISSING), _outcome(item))
     if kind.startswith("mcp_"):
         return _mcp(out, at, item)
     if tool := _BUILT_IN.get(kind):
-        call_id = item.get("call_id") if kind == "tool_search_call" else call_id
         out.call(at, call_id, kind.removesuffix("_call"), _built_in_arguments(item, tool))
-        return _hosted_answer(call_id, item, tool.output) if tool.is_hosted else None
+        return _hosted_answer(call_id, item, tool.output) if tool.output else None
     is_custom = kind == "custom_tool_call"
     arguments = text_input(item.get("input")) if is_custom else item.get("arguments")
-    namespace = item.get("namespace")
-    is_mcp = isinstance(namespace, str) and namespace.startswith("mcp__")
-    server = namespace.removeprefix("mcp__").removesuffix("__") if namespace and is_mcp else None
+    server = _server_of(item.get("namespace"))
     out.call(at, call_id, item.get("name"), given_arguments(arguments), server)
     return None
+
+
+def _server_of(namespace: Json) -> str | None:
+    if not isinstance(namespace, str) or not namespace.startswith("mcp__"):
+        return None
+    return namespace.removeprefix("mcp__").removesuffix("__")
 
 
 def text_input(text: Json) -> Json:
@@ -100,8 +102,8 @@ def _mcp(out: Builder, at: Origin, item: Item) -> Answer | None:
     return _hosted_answer(call_id, item, "output") if item["type"] == "mcp_call" else None
 
 
-def _hosted_answer(call_id: Json, item: Item, key: str | None) -> Answer | None:
-    status, output = item.get("status"), item.get(key or "")
+def _hosted_answer(call_id: Json, item: Item, key: str) -> Answer | None:
+    status, output = item.get("status"), item.get(key)
     if error := item.get("error"):
         return Answer(call_id, error, "failed")
     if status is None and output is None:
@@ -123,4 +125,6 @@ def _outcome(item: Item) -> str | None:
     if any(member(end, "type") == "timeout" for end in ends):
         return "timed_out"
     codes = [member(end, "exit_code") for end in ends]
-    return "failed" if any(codes) else None if None in codes else "succeeded"
+    if any(codes):
+        return "failed"
+    return None if None in codes else "succeeded"

@@ -41,10 +41,10 @@ def session_runs(
         runs = _grouped(start, sessions)
     else:  # runs are numbered before they are read, and a pipe cannot be read twice
         runs = [_only_run(chain(start, rows), sessions)]
-    return (events_of(read(run, number)) for number, run in enumerate(runs))
+    return (unbatched(read(run, number)) for number, run in enumerate(runs))
 
 
-def events_of(batches: Batches) -> Iterator[Row]:
+def unbatched(batches: Batches) -> Iterator[Row]:
     return chain.from_iterable(_within_stack(batches))
 
 

@@ -105,10 +105,10 @@ class Agents:
 
     def shortfalls(self) -> Iterator[tuple[At, str, str | None]]:
         """The delegations whose calls are not all there: the call, what is missing, the link."""
-        spans: dict[str | int, list[Agent]] = {}
+        by_file: dict[str | int, list[Agent]] = {}
         for agent in self.subagents:  # a resumed sub-agent has one file for all its delegations
-            spans.setdefault(agent.link or id(agent), []).append(agent)
-        for agents in spans.values():
+            by_file.setdefault(agent.link or id(agent), []).append(agent)
+        for agents in by_file.values():
             calls = [agent.call for agent in agents if agent.must_be_found and agent.call]
             if calls and (missing := _missing(agents)):
                 yield calls[-1], missing, agents[0].link
@@ -129,7 +129,8 @@ class Agents:
             return known
         if record.get("parentUuid") or "uuid" not in record:
             return self._stray
-        self._link(agent := self.add(), record.get("agentId"))
+        agent = self.add()
+        self._link(agent, record.get("agentId"))
         return agent
 
 

@@ -7,7 +7,6 @@ from contextlib import suppress
 from traceguard.adapters.claude_code.records import is_transcript_record
 from traceguard.adapters.documents import LogError
 from traceguard.adapters.log import Log
-from traceguard.adapters.payloads import objects
 from traceguard.adapters.references import cannot_read, resolve, why_not_found
 from traceguard.trace.files import TRACE_SUFFIXES, has_suffix, is_within
 
@@ -41,7 +40,8 @@ class Folder:
         waiting = [self._name] if os.path.isdir(os.path.join(parent, self._name)) else []
         listed = set()
         while waiting:
-            path = os.path.join(parent, reference := waiting.pop())
+            reference = waiting.pop()
+            path = os.path.join(parent, reference)
             if not os.path.isdir(path):
                 self._add(reference)
             elif not is_within(path, parent):
@@ -94,7 +94,7 @@ def _needs_judging(log: Log, path: str, is_read: bool, top_folder: str) -> bool:
     from traceguard.adapters.reading import AUTO, read_runs  # which imports every format
 
     with suppress(OSError, LogError), log.open(path) as part:
-        if any(is_transcript_record(record) for row in part.head() for record in objects([row])):
+        if any(isinstance(value, dict) and is_transcript_record(value) for value in part.head()):
             return not is_read
         if top_folder != "tool-results":  # a tool's output may look like anything
             read_runs(part, AUTO)

@@ -21,7 +21,7 @@ class Messages:
         """For each id, how many of its calls have no result."""
 
     def read(self, agent: Agent, at: At, record: Record, content: Json, place: str) -> None:
-        """`place` is the kind of place in which the record lies."""
+        """`place` is where the record lies: log, sidechain, progress, file or summary."""
         if not isinstance(content, list):
             if isinstance(content, str):
                 self._read_texts(agent, at, record, [content], place)
@@ -97,7 +97,8 @@ class Messages:
             self._callers[digest] = agent
         if agent is main or caller is main:  # a fork's copy of the history is not its own work
             return caller is not None
-        return agent.found.setdefault(call_id, place) != place or caller is not None
+        first_place = agent.found.setdefault(call_id, place)
+        return first_place != place or caller is not None
 
     def _read_result(self, agent: Agent, at: At, result: Record, details: Json) -> None:
         call_id = str(result.get("tool_use_id"))

@@ -36,7 +36,8 @@ class SubagentFiles:
             is_done = agent.claimed is not None and len(agent.found) >= agent.claimed
             if has_worked and is_done and _is_prompt(record):
                 later = self._later[reference]
-                later.extend(() if later else list(records))
+                if not later:  # the rest is still in the file
+                    later.extend(list(records))
                 later.appendleft(record)
                 return
             has_worked = has_worked or record.get("type") == "assistant"

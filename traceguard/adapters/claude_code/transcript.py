@@ -43,7 +43,8 @@ class Transcript:
 
     def _named(self, rows: Iterable[Row]) -> Iterable[Row]:
         """Names the run after its session."""
-        start = list(islice(rest := iter(rows), BATCH))
+        rest = iter(rows)
+        start = list(islice(rest, BATCH))
         sessions = (name_or_none(member(record, "sessionId")) for _, record in start)
         self._out.run_id = next(filter(None, sessions), self._out.run_id)
         return chain(start, rest)
@@ -85,11 +86,10 @@ class Transcript:
 
     def _read_other(self, agent: Agent, at: At, record: Record, place: str) -> None:
         attached = member(record, "attachment")
+        is_queued = member(attached, "type") == "queued_command"
         if record.get("type") not in BOOKKEEPING:
             self._out.unknown(at, record)
-        elif (
-            member(attached, "type") == "queued_command" and attached.get("commandMode") == "prompt"
-        ):
+        elif is_queued and attached.get("commandMode") == "prompt":
             self._messages.read(agent, at, record | attached, attached.get("prompt") or "", place)
 
     def _end_turn(self, agent: Agent) -> Batches:
