@@ -11,7 +11,7 @@ from traceguard.adapters.log import Log
 from traceguard.adapters.otel.answers import find_answers
 from traceguard.adapters.otel.dialects import TRANSFERS
 from traceguard.adapters.otel.pairing import MILLISECOND, pair
-from traceguard.adapters.otel.runs import Run
+from traceguard.adapters.otel.runs import SpanRun
 from traceguard.adapters.otel.span import Kind
 from traceguard.adapters.otel.tree import SpanNode
 from traceguard.adapters.otel.turns import Call, Turn, model_turns
@@ -30,7 +30,7 @@ class _Result(NamedTuple):
     outcome: str | None
 
 
-def events_of(run: Run, log: Log, unread: list[Row]) -> list[Row]:
+def events_of(run: SpanRun, log: Log, unread: list[Row]) -> list[Row]:
     """`unread` are the lines of the log that may have held more of the run's spans."""
     nodes = run.nodes
     turns = pair(model_turns(nodes), nodes)
@@ -101,7 +101,8 @@ class _Writer:
 
     def _results(self) -> dict[int, list[_Result]]:
         """A delegation's result follows all of its sub-agent's events, whatever the clocks say."""
-        slots: dict[int, list[tuple[int, int, _Result]]] = defaultdict(list)
+        placed: list[tuple[tuple[int, int], _Result]] = []
+        # A place is a slot and a time. For each delegation, the latest place of anything within it:
         inner: dict[SpanNode | None, tuple[int, int]] = defaultdict(lambda: (0, 0))
         for index in reversed(range(len(self._turns))):
             turn = self._turns[index]
@@ -109,14 +110,14 @@ class _Writer:
             for result in filter(None, map(_result, turn.calls)):
                 slot = max(index + 1, self._slot(result))
                 place = max((slot, result.time or 0), inner[result.call.node or result.node])
-                slots[place[0]].append((place[1], -result.node.depth, result))
+                placed.append((place, result))
                 latest = max(latest, place)
             if delegation := turn.node.delegation:
                 inner[delegation] = max(inner[delegation], latest)
-        ordered: dict[int, list[_Result]] = defaultdict(list)
-        for slot, entries in slots.items():
-            ordered[slot] = [entry[2] for entry in sorted(entries, key=lambda entry: entry[:2])]
-        return ordered
+        slots: dict[int, list[_Result]] = defaultdict(list)
+        for (slot, _), result in sorted(placed, key=lambda each: (each[0], -each[1].node.depth)):
+            slots[slot].append(result)
+        return slots
 
     def _slot(self, result: _Result) -> int:
         if isinstance(result.call.answered_in, Turn):
@@ -135,9 +136,10 @@ class _Writer:
 
     def _words(self) -> dict[int, list[tuple[SpanNode, str]]]:
         slots: dict[int, list[tuple[SpanNode, str]]] = defaultdict(list)
-        index = {turn.node: index for turn, index in self._index.items()}
+        own_slots = {turn.node: index for turn, index in self._index.items()}
         for node, text in persons_words(self._turns, self._nodes):
-            slots[index.get(node, bisect_left(self._starts, node.start))].append((node, text))
+            slot = own_slots.get(node, bisect_left(self._starts, node.start))
+            slots[slot].append((node, text))
         return slots
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 from traceguard.adapters.otel.span import Kind, Request, Tool
@@ -13,7 +13,7 @@ from traceguard.core.values import MISSING, Json
 MILLISECOND = 10**6
 
 
-class _Use(NamedTuple):
+class _Execution(NamedTuple):
     """A tool's span."""
 
     node: SpanNode
@@ -22,41 +22,42 @@ class _Use(NamedTuple):
 
 def pair(turns: list[Turn], nodes: list[SpanNode]) -> list[Turn]:
     """Gives each tool's span a call. Returns the turns, with more for calls of no model's."""
-    uses = _uses(nodes)
-    unpaired = _pair_by_id(turns, uses)
+    executions = _executions(nodes)
+    unpaired = _pair_by_id(turns, executions)
     handoffs = [node for node in nodes if node.span.kind is Kind.HANDOFF]
-    latest = _latest_turns(turns, [use.node for use in unpaired] + handoffs)
+    latest = _latest_turns(turns, [execution.node for execution in unpaired] + handoffs)
     for node in handoffs:
         if turn := latest.get(node):
             turn.hands_off = True
-    candidates: dict[Turn, list[_Use]] = defaultdict(list)
-    for use in unpaired:
-        if turn := latest.get(use.node):
-            candidates[turn].append(use)
+    candidates: dict[Turn, list[_Execution]] = defaultdict(list)
+    for execution in unpaired:
+        if turn := latest.get(execution.node):
+            candidates[turn].append(execution)
     for turn, same_turn in candidates.items():
         for key in (_name_and_arguments, _name, _bare_name):
             same_turn = _pair_within(turn, same_turn, key)
-    return sorted([*turns, *_place_the_rest(turns, uses, latest)], key=Turn.order)
+    return sorted([*turns, *_place_the_rest(turns, executions, latest)], key=Turn.order)
 
 
-def _uses(nodes: list[SpanNode]) -> list[_Use]:
+def _executions(nodes: list[SpanNode]) -> list[_Execution]:
     """In order, less the spans that record their parent's call again."""
-    uses, stands_for = [], dict[SpanNode | None, _Use]()
+    executions = []
+    stands_for: dict[SpanNode | None, _Execution] = {}
     last_turn = {node.owner: node for node in nodes if node.span.kind is Kind.TURN}
     for node in nodes:
         if not (tool := node.span.tool):
             continue
         outer = stands_for.get(node.holder)
         if outer and _repeats(tool, outer.tool):
-            _fill_in(outer, _Use(node, tool))
+            _fill_in(outer, _Execution(node, tool))
             stands_for[node] = outer
             continue
-        stands_for[node] = _Use(node, tool)
-        uses.append(stands_for[node])
+        stands_for[node] = _Execution(node, tool)
+        executions.append(stands_for[node])
         # Had the tool returned, the model would have had another turn.
         if node.span.may_wait and (turn := node.owner) and last_turn.get(turn.owner) is turn:
             tool.waits = not (turn.owner and turn.owner.span.error is not None)
-    return sorted(uses, key=lambda use: (use.node.start, use.node.end, use.node.span.id or ""))
+    return sorted(executions, key=lambda e: (e.node.start, e.node.end, e.node.span.id or ""))
 
 
 def _repeats(inner: Tool, outer: Tool) -> bool:
@@ -70,7 +71,7 @@ def _agree(one: Tool, other: Tool) -> bool:
     return all(_canonical(ours[key]) == _canonical(theirs[key]) for key in ours.keys() & theirs)
 
 
-def _fill_in(kept: _Use, repeat: _Use) -> None:
+def _fill_in(kept: _Execution, repeat: _Execution) -> None:
     if kept.tool.arguments is None:
         kept.tool.arguments = repeat.tool.arguments
     if kept.tool.output is MISSING:
@@ -79,45 +80,46 @@ def _fill_in(kept: _Use, repeat: _Use) -> None:
         kept.tool.outcome = kept.tool.outcome or repeat.tool.outcome or "failed"
 
 
-def _pair_by_id(turns: list[Turn], uses: list[_Use]) -> list[_Use]:
+def _pair_by_id(turns: list[Turn], executions: list[_Execution]) -> list[_Execution]:
     """Returns the spans that are left. Some models use the same ids in every turn."""
-    unpaired = uses
-    for key in (
-        lambda node, call: (node.delegation, call.id, call.name),
-        lambda node, call: (call.id, call.name),
-    ):
-        unpaired = list(_pair_with_latest(turns, unpaired, key))
+    unpaired = _pair_with_latest(turns, executions, lambda node, c: (node.delegation, c.id, c.name))
+    unpaired = _pair_with_latest(turns, unpaired, lambda _, c: (c.id, c.name))
     # The clocks of two processes may disagree, but an id that is asked for once is certain.
     asked: dict[Hashable, list[Call]] = defaultdict(list)
     for call in (call for turn in turns for call in turn.calls if call.request.id):
         asked[call.request.id, call.request.name].append(call)
     left = []
-    for use in unpaired:
-        calls = asked.get((use.tool.id, use.tool.name), [])
+    for execution in unpaired:
+        calls = asked.get((execution.tool.id, execution.tool.name), [])
         if len(calls) == 1 and not calls[0].node:
-            calls[0].node = use.node
+            calls[0].node = execution.node
         else:
-            left.append(use)
+            left.append(execution)
     return left
 
 
 def _pair_with_latest(
-    turns: list[Turn], uses: list[_Use], key: Callable[[SpanNode, Request | Tool], Hashable]
-) -> Iterator[_Use]:
-    """Offers each span the call of the last turn before it that used its id."""
-    waiting, offers = deque(turns), dict[Hashable, Call | None]()
-    for use in uses:
-        while waiting and waiting[0].node.start <= use.node.start:
-            turn, asked = waiting.popleft(), defaultdict[Hashable, list[Call]](list)
+    turns: list[Turn],
+    executions: list[_Execution],
+    key: Callable[[SpanNode, Request | Tool], Hashable],
+) -> list[_Execution]:
+    """Offers each span the call of the last turn before it that used its id. Returns the rest."""
+    waiting, left = deque(turns), []
+    offers: dict[Hashable, Call | None] = {}
+    for execution in executions:
+        while waiting and waiting[0].node.start <= execution.node.start:
+            turn = waiting.popleft()
+            asked: dict[Hashable, list[Call]] = defaultdict(list)
             for call in turn.calls:
                 if call.request.id:
                     asked[key(turn.node, call.request)].append(call)
             for each, calls in asked.items():  # an id that repeats within a turn tells nothing
                 offers[each] = calls[0] if len(calls) == 1 else None
-        if (offer := offers.get(key(use.node, use.tool))) and not offer.node:
-            offer.node = use.node
+        if (offer := offers.get(key(execution.node, execution.tool))) and not offer.node:
+            offer.node = execution.node
         else:
-            yield use
+            left.append(execution)
+    return left
 
 
 def _latest_turns(turns: list[Turn], nodes: list[SpanNode]) -> dict[SpanNode, Turn]:
@@ -151,19 +153,19 @@ def _precedes(node: SpanNode, turn: Turn, previous: Turn | None, served: set[Tur
 
 
 def _pair_within(
-    turn: Turn, uses: list[_Use], key: Callable[[Request | Tool], Hashable]
-) -> list[_Use]:
+    turn: Turn, executions: list[_Execution], key: Callable[[Request | Tool], Hashable]
+) -> list[_Execution]:
     """Returns the spans that are left."""
     offers: dict[Hashable, deque[Call]] = defaultdict(deque)
     for call in turn.calls:
         if not call.node and call.request.name:
             offers[key(call.request)].append(call)
     left = []
-    for use in uses:
-        if offers and (offer := offers.get(key(use.tool))):
-            offer.popleft().node = use.node
+    for execution in executions:
+        if offers and (offer := offers.get(key(execution.tool))):
+            offer.popleft().node = execution.node
         else:
-            left.append(use)
+            left.append(execution)
     return left
 
 
@@ -186,37 +188,39 @@ def _canonical(value: Json) -> str:
 
 
 def _place_the_rest(
-    turns: list[Turn], uses: list[_Use], latest: dict[SpanNode, Turn]
+    turns: list[Turn], executions: list[_Execution], latest: dict[SpanNode, Turn]
 ) -> list[Turn]:
     """Spans that no recorded request explains. Returns the turns that had to be made for them."""
     paired = {call.node: call for turn in turns for call in turn.calls if call.node}
     made: dict[SpanNode, Turn] = {}
-    earlier: dict[Hashable, tuple[Call, _Use]] = {}
-    for use in uses:
-        node, tool = use
+    earlier: dict[Hashable, tuple[Call, _Execution]] = {}
+    for execution in executions:
+        node, tool = execution
         key = (tool.name, tool.id) if tool.id else (_name_and_arguments(tool),)
-        call, before = paired.get(node), earlier.get(key)
-        if not call and before and tool.name:
-            if _was_put_off(before[1]):  # it has been decided, and runs again
-                call, before[0].node = before[0], node
-            elif _overlaps(before[1], use):
-                _fill_in(before[1], use)
+        call = paired.get(node)
+        if not call and tool.name and key in earlier:
+            earlier_call, before = earlier[key]
+            if _was_put_off(before):  # it has been decided, and runs again
+                call = earlier_call
+                call.node = node
+            elif _overlaps(before, execution):
+                _fill_in(before, execution)
                 continue
         if not call:
             turn = _turn_for(node, latest.get(node), made)
             call = Call(Request(tool.id, tool.name, None), turn, node)
             turn.calls.append(call)
-        earlier[key] = call, use
+        earlier[key] = call, execution
     return list(made.values())
 
 
-def _was_put_off(use: _Use) -> bool:
+def _was_put_off(execution: _Execution) -> bool:
     """With capture off, only the later span shows that the first did not run the tool."""
-    is_silent = use.tool.output is MISSING and use.node.span.error is None
-    return use.tool.waits or (use.tool.has_unique_id and is_silent)
+    is_silent = execution.tool.output is MISSING and execution.node.span.error is None
+    return execution.tool.waits or (execution.tool.has_unique_id and is_silent)
 
 
-def _overlaps(first: _Use, second: _Use) -> bool:
+def _overlaps(first: _Execution, second: _Execution) -> bool:
     """Whether two instrumentations saw one call. A retry starts after the first try ends."""
     is_same_call = first.tool.id is not None and first.node.delegation is second.node.delegation
     return is_same_call and second.node.start < first.node.end and _agree(first.tool, second.tool)

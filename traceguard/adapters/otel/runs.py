@@ -9,7 +9,7 @@ from traceguard.adapters.otel.span import Kind, Span
 from traceguard.adapters.otel.tree import SpanNode, nodes_of
 
 
-class Run(NamedTuple):
+class SpanRun(NamedTuple):
     trace_ids: list[str]
     """As the log spells them, the earliest trace first."""
     nodes: list[SpanNode]
@@ -23,7 +23,7 @@ class _Trace(NamedTuple):
     conversations: set[str]
 
 
-def runs_of(spans: list[Span]) -> list[Run]:
+def runs_of(spans: list[Span]) -> list[SpanRun]:
     """The earliest first."""
     traces = sorted(_traces(spans), key=lambda trace: trace.start)
     members: dict[str, list[int]] = defaultdict(list)
@@ -36,7 +36,7 @@ def runs_of(spans: list[Span]) -> list[Run]:
             group = _linked(index, traces, members)
             taken |= group
             joined = [traces[each] for each in sorted(group)]
-            runs.append(Run([t.id for t in joined], [node for t in joined for node in t.nodes]))
+            runs.append(SpanRun([t.id for t in joined], [node for t in joined for node in t.nodes]))
     return runs
 
 

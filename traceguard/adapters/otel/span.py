@@ -4,7 +4,7 @@ import enum
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from traceguard.adapters.payloads import name_or_none
 from traceguard.core.values import MISSING, Json, is_integer
@@ -40,11 +40,14 @@ class Answer(NamedTuple):
     outcome: str | None = None
 
 
+Part: TypeAlias = str | Request | Answer
+
+
 class Message(NamedTuple):
     """One message of a model's input or output, in any dialect. It is not kept."""
 
     role: Json
-    parts: list[str | Request | Answer]
+    parts: list[Part]
 
 
 class Words(NamedTuple):

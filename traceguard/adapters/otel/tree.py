@@ -90,7 +90,8 @@ def _root(trace: str, span: Span) -> SpanNode:
 
 def _beneath(parent: SpanNode, span: Span) -> SpanNode:
     kind = parent.span.kind
-    agent, chain = (parent if kind is each else None for each in (Kind.AGENT, Kind.CHAIN))
+    agent = parent if kind is Kind.AGENT else None
+    chain = parent if kind is Kind.CHAIN else None
     return SpanNode(
         span,
         parent.trace,

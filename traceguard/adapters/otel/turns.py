@@ -43,13 +43,13 @@ class Turn:
 def model_turns(nodes: list[SpanNode]) -> list[Turn]:
     """In order."""
     turns = [turn for nest in _nests(nodes) for turn in _turns_in(nest)]
-    turns += (_turn(node) for node in agents_without_models(nodes) if _requests(node))
+    turns += (turn for turn in map(_turn, _agents_without_models(nodes)) if turn.reply.requests)
     for turn in turns:
         turn.calls = [Call(request, turn) for request in turn.reply.requests]
     return sorted(turns, key=Turn.order)
 
 
-def agents_without_models(nodes: list[SpanNode]) -> list[SpanNode]:
+def _agents_without_models(nodes: list[SpanNode]) -> list[SpanNode]:
     """Those whose own span is the only record of what was said, as for a remote agent."""
     above_models = {node.nearest_agent for node in nodes if node.span.kind is Kind.MODEL}
     for node in reversed(nodes):
@@ -108,7 +108,3 @@ def _add_requests(
 
 def _turn(node: SpanNode) -> Turn:
     return Turn(node, node.span.prompt, node.span.reply or Reply())
-
-
-def _requests(node: SpanNode) -> list[Request]:
-    return node.span.reply.requests if node.span.reply else []

@@ -12,7 +12,9 @@ from traceguard.adapters.otel.turns import Turn
 def persons_words(turns: list[Turn], nodes: list[SpanNode]) -> list[tuple[SpanNode, str]]:
     """Each message, with the span that first shows it, in order."""
     said: list[tuple[SpanNode, str]] = []
-    seen, traces, invocations = Counter[str](), set[str](), set[SpanNode | None]([None])
+    seen: Counter[str] = Counter()
+    traces: set[str] = set()
+    invocations: set[SpanNode | None] = {None}
     was_answered = False
     for node, prompt in _from_the_outside(_prompts(turns, nodes)):
         invocation = _invocation(node)

@@ -13,7 +13,7 @@ from traceguard.adapters.otel.dialects import (
 from traceguard.adapters.otel.dialects.common import Dialect
 from traceguard.adapters.otel.span import Kind, Span, shared
 
-DIALECTS: tuple[Dialect, ...] = (
+_DIALECTS: tuple[Dialect, ...] = (
     genai.DIALECT,
     pydantic_ai.DIALECT,
     strands.DIALECT,
@@ -24,8 +24,8 @@ DIALECTS: tuple[Dialect, ...] = (
 )
 """Each that marks a span adds to what those before it have read, so all fall back on GenAI."""
 
-NOTICES = tuple(start for dialect in DIALECTS for start in dialect.notices)
-TRANSFERS = {tool: key for dialect in DIALECTS for tool, key in dialect.transfers}
+NOTICES = tuple(start for dialect in _DIALECTS for start in dialect.notices)
+TRANSFERS = {tool: key for dialect in _DIALECTS for tool, key in dialect.transfers}
 
 
 def read(raw: RawSpan) -> Span:
@@ -33,7 +33,7 @@ def read(raw: RawSpan) -> Span:
     span = Span(
         raw.line, trace_id, raw.id, raw.parent_id, raw.start, raw.end, raw.error, raw.damaged
     )
-    for dialect in DIALECTS:
+    for dialect in _DIALECTS:
         if dialect.marks(raw):
             span.to_record = dialect.to_record
             dialect.read(raw, span)

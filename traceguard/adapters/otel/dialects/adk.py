@@ -14,7 +14,7 @@ from traceguard.adapters.otel.dialects.common import (
     structured,
     unknown_part,
 )
-from traceguard.adapters.otel.span import Answer, Kind, Message, Request, Span, Tool
+from traceguard.adapters.otel.span import Kind, Message, Part, Span, Tool
 from traceguard.adapters.payloads import member, name_or_none, usable_arguments
 from traceguard.core.values import MISSING, Json
 
@@ -69,7 +69,7 @@ def _message(content: Json) -> Message:
     return Message(member(content, "role"), list(map(_part, listed(member(content, "parts")))))
 
 
-def _part(part: Json) -> str | Request | Answer:
+def _part(part: Json) -> Part:
     if isinstance(call := member(part, "function_call"), dict):
         return request(call.get("id"), call.get("name"), call.get("args"))
     if isinstance(result := member(part, "function_response"), dict):

@@ -12,15 +12,25 @@ from traceguard.adapters.otel.dialects.common import (
     request,
     unknown_part,
 )
-from traceguard.adapters.otel.span import Answer, Kind, Message, Request, Span, call_id, shared
+from traceguard.adapters.otel.span import (
+    Kind,
+    Message,
+    Part,
+    Span,
+    call_id,
+    shared,
+)
 from traceguard.adapters.payloads import member, name_or_none, usable_arguments
 from traceguard.core.values import Json
 
 INPUT, OUTPUT = "gen_ai.input.messages", "gen_ai.output.messages"
 _KINDS = {
     "execute_tool": Kind.TOOL,
-    **dict.fromkeys(("chat", "text_completion", "generate_content"), Kind.MODEL),
-    **dict.fromkeys(("invoke_agent", "invoke_workflow"), Kind.AGENT),
+    "chat": Kind.MODEL,
+    "text_completion": Kind.MODEL,
+    "generate_content": Kind.MODEL,
+    "invoke_agent": Kind.AGENT,
+    "invoke_workflow": Kind.AGENT,
 }
 # Pydantic AI has no flag for these in a prompt.
 _KNOWN_RESULTS = {"The tool call was denied.": "denied", "Final result processed.": "succeeded"}
@@ -80,7 +90,7 @@ def _message(message: Json) -> Message:
     return Message(role, [content if isinstance(content, str) else "", unknown_part(message)])
 
 
-def _part(part: Json) -> str | Request | Answer:
+def _part(part: Json) -> Part:
     kind, id, name = member(part, "type"), member(part, "id"), member(part, "name")
     if kind == "text":
         return name_or_none(part.get("content")) or ""

@@ -18,13 +18,12 @@ from traceguard.adapters.otel.dialects.common import (
     request,
     structured,
 )
-from traceguard.adapters.otel.span import Answer, Kind, Message, Request, Span, call_id
+from traceguard.adapters.otel.span import Kind, Message, Part, Span, call_id
 from traceguard.adapters.payloads import member, name_or_none, objects, usable_arguments
 from traceguard.core.values import Json
 
 _KIND, _OUTPUT = "openinference.span.kind", "llm.output_messages"
 _HANDOFF = "handoff to "
-_Parts = list[str | Request | Answer]
 
 
 def _read(raw: RawSpan, span: Span) -> None:
@@ -74,7 +73,9 @@ def _read_model(fields: Fields, span: Span) -> None:
     span.kind, output = Kind.MODEL, structured(fields.get("output.value"))
     replied = list(map(_message, indexed(fields, _OUTPUT)))
     if items := _response_items(output):
-        texts: _Parts = [part for each in replied for part in each.parts if isinstance(part, str)]
+        texts: list[Part] = [
+            part for each in replied for part in each.parts if isinstance(part, str)
+        ]
         replied = [Message("assistant", texts + items)]
     replied.append(Message("assistant", _invalid_calls(output)))
     add_messages(span, map(_message, indexed(fields, "llm.input_messages")), replied)
@@ -88,7 +89,7 @@ def _message(fields: Fields) -> Message:
     if role == "tool" or "message.tool_call_id" in fields:
         id, name = fields.get("message.tool_call_id"), fields.get("message.name")
         return Message("tool", [answer(id, name, "\n".join(texts) if texts else content)])
-    parts: _Parts = [*texts]
+    parts: list[Part] = [*texts]
     for call in indexed(fields, "message.tool_calls"):
         name, arguments = (call.get(f"tool_call.function.{key}") for key in ("name", "arguments"))
         parts.append(request(call.get("tool_call.id"), name, arguments))
@@ -102,11 +103,11 @@ def _text_blocks(fields: Fields) -> list[Fields]:
     return [each for each in blocks if each.get("message_content.type") in (None, "text")]
 
 
-def _response_items(response: Json) -> _Parts:
+def _response_items(response: Json) -> list[Part]:
     """Most provider-run tools are left out of the output messages, but the response has them."""
-    parts: _Parts = []
+    parts: list[Part] = []
     for item in filter(responses.is_tool_item, objects(member(response, "output"))):
-        scratch = Builder((), None, None)
+        scratch = Builder((), None, None)  # `read_item` tells its call only to a builder
         told = responses.read_item(scratch, Origin(0), item)
         if scratch.ready:
             call = scratch.ready[-1][1]
@@ -117,7 +118,7 @@ def _response_items(response: Json) -> _Parts:
     return parts
 
 
-def _invalid_calls(result: Json) -> _Parts:
+def _invalid_calls(result: Json) -> list[Part]:
     """LangChain's calls with broken arguments are left out of the output messages too."""
     return [
         request(call.get("id"), call.get("name"), call.get("args"))

@@ -15,7 +15,7 @@ from traceguard.adapters.otel.dialects.common import (
     request,
     structured,
 )
-from traceguard.adapters.otel.span import Answer, Kind, Message, Request, Span, Tool, call_id
+from traceguard.adapters.otel.span import Kind, Message, Part, Span, Tool, call_id
 from traceguard.adapters.payloads import joined_blocks, member, name_or_none, usable_arguments
 from traceguard.core.values import MISSING
 
@@ -72,7 +72,7 @@ def _message(fields: Fields) -> Message:
     if role == "tool":
         return Message(role, [answer(fields.get("tool_call_id"), None, content)])
     text = joined_blocks(structured(content))
-    parts: list[str | Request | Answer] = [name_or_none(text) or ""]
+    parts: list[Part] = [name_or_none(text) or ""]
     if not parts[0] and isinstance(content, str) and not isinstance(text, list):
         parts = [content]  # a list that is not all text may hold a tool's result
     for call in indexed(fields, "tool_calls"):

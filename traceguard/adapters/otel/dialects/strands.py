@@ -13,7 +13,7 @@ from traceguard.adapters.otel.dialects.common import (
     structured,
     unknown_part,
 )
-from traceguard.adapters.otel.span import Answer, Kind, Message, Request, Span, Tool, reply_of
+from traceguard.adapters.otel.span import Kind, Message, Part, Span, Tool, reply_of
 from traceguard.adapters.payloads import member, name_or_none, usable_arguments
 from traceguard.core.values import MISSING, Json
 
@@ -27,13 +27,11 @@ _KINDS = {
 _OUTCOMES = {"success": "succeeded", "error": "failed"}
 
 
-def _is_named(raw: RawSpan) -> bool:
-    return "strands-agents" in map(raw.attributes.get, ("gen_ai.system", "gen_ai.provider.name"))
-
-
 def _marks(raw: RawSpan) -> bool:
+    fields = raw.attributes
+    is_named = "strands-agents" in (fields.get("gen_ai.system"), fields.get("gen_ai.provider.name"))
     has_events = any(name == _CHOICE or name in _ROLES for name, _ in raw.events)
-    return has_events or _is_named(raw) or "gen_ai.tool.status" in raw.attributes
+    return is_named or has_events or "gen_ai.tool.status" in fields
 
 
 def _read(raw: RawSpan, span: Span) -> None:
@@ -74,7 +72,7 @@ def _message(role: str, content: Json) -> Message:
     return Message(role, [blocks if isinstance(blocks, str) else unknown_part(blocks)])
 
 
-def _part(block: Json) -> str | Request | Answer:
+def _part(block: Json) -> Part:
     if (call := member(block, "toolUse")) is not None:
         return request(member(call, "toolUseId"), member(call, "name"), member(call, "input"))
     if (result := member(block, "toolResult")) is not None:

@@ -14,7 +14,7 @@ from traceguard.adapters.otel.dialects.common import (
     note_finish,
     request,
 )
-from traceguard.adapters.otel.span import Answer, Kind, Message, Request, Span
+from traceguard.adapters.otel.span import Kind, Message, Part, Request, Span
 from traceguard.adapters.payloads import member, name_or_none, usable_arguments
 from traceguard.core.values import MISSING, Json
 
@@ -55,18 +55,21 @@ def _request(call: Json) -> Request:
 
 def _message(message: Json) -> Message:
     content = member(message, "content")
-    parts = [content] if isinstance(content, str) else list(map(_part, listed(content)))
-    return Message(member(message, "role"), [*parts])
+    parts: list[Part] = [content] if isinstance(content, str) else list(map(_part, listed(content)))
+    return Message(member(message, "role"), parts)
 
 
-def _part(part: Json) -> str | Answer:
+def _part(part: Json) -> Part:
     if member(part, "type") != "tool-result":
         return name_or_none(member(part, "text")) or ""
     output = part.get("output")
     kind = str(member(output, "type"))
-    outcome = "failed" if kind.startswith("error") or part.get("isError") is True else None
+    outcome = None
+    if kind == "execution-denied":
+        outcome = "denied"
+    elif kind.startswith("error") or part.get("isError") is True:
+        outcome = "failed"
     value = first(output, "value", "reason") if isinstance(output, dict) else first(part, "result")
-    outcome = "denied" if kind == "execution-denied" else outcome
     return answer(part.get("toolCallId"), part.get("toolName"), value, outcome)
 
 
