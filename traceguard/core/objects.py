@@ -15,7 +15,6 @@ from traceguard.core.values import UNRECORDED_MARK, Json, compact, text_of
 
 _DEEPEST = 200
 _MOST_VALUES = 5_000_000
-# A framework's context is often a dataclass, and holds its clients, their keys and the history.
 _FRAMEWORKS = ("agents", "langchain", "langgraph", "pydantic_ai")
 
 
@@ -69,9 +68,7 @@ def _simpler(value: object) -> object:
         return str(value)
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
-    if cls.__module__.startswith(_FRAMEWORKS) and any(
-        w in cls.__name__ for w in ("Context", "Runtime")
-    ):
+    if _is_framework_context(cls):
         return _mark(value)
     if callable(dump := getattr(cls, "model_dump", None)):
         return dump(value)
@@ -80,6 +77,12 @@ def _simpler(value: object) -> object:
     if attrs.has(cls):
         return {each.name: getattr(value, each.name, None) for each in attrs.fields(cls)}
     return _mark(value)
+
+
+def _is_framework_context(cls: type) -> bool:
+    """It is often a dataclass, and holds the framework's clients, their keys and the history."""
+    name = cls.__name__
+    return cls.__module__.startswith(_FRAMEWORKS) and ("Context" in name or "Runtime" in name)
 
 
 def _number(value: Decimal) -> Json:

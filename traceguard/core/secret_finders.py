@@ -116,9 +116,9 @@ def pair_values(text: str) -> Iterator[Range]:
         match part.lastgroup:
             case "open":
                 objects.append(part.end())
-            case "close":
-                objects[-1:] = [] if len(objects) > 1 else [part.end()]
-            case "item":
+            case "close" if len(objects) > 1:
+                objects.pop()
+            case "close" | "item":
                 objects[-1] = part.end()
             case "name" if is_secret_name(part["name"]):
                 secret.add(objects[-1])

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 
 PAIR_PREFIX = "(?:parameter|option|header|variable|attribute|setting)[_-]?"
 NAME_KEY = f"(?:{PAIR_PREFIX})?(?:name|key)"
@@ -45,7 +46,7 @@ def is_secret_name(name: str) -> bool:
         return False
     return (
         any(word.endswith(_SECRET_WORDS) for word in words)
-        or not _SECRET_PAIRS.isdisjoint(map(str.__add__, words, words[1:]))
+        or not _SECRET_PAIRS.isdisjoint(a + b for a, b in pairwise(words))
         or words[-1] in ("cookie", "cookies")
         or _is_qualified(name, words)
     )

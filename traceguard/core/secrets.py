@@ -3,19 +3,10 @@
 from collections.abc import Iterable
 
 from traceguard.core.secret_finders import Range
-from traceguard.core.secret_names import is_secret_name
 from traceguard.core.secret_shapes import ARGUMENTS, BLOCKS, SHAPES, Shape
 from traceguard.core.values import Json, compact, is_number
 
-__all__ = [
-    "Range",
-    "block_ranges",
-    "is_secret_name",
-    "merged",
-    "path_ranges",
-    "public_start",
-    "secret_ranges",
-]
+__all__ = ["Range", "block_ranges", "merged", "path_ranges", "public_start", "secret_ranges"]
 
 
 def secret_ranges(text: str, shapes: Iterable[Shape] = SHAPES) -> list[Range]:

@@ -30,7 +30,7 @@ class Event:
         self.position = position
         self.data = self.record = data
         self.type = type
-        """None if it is not one of the nine."""
+        """None if it is not one of the event types."""
         self.run_agent = run_agent
         self.name: str | None = None
         """The tool's name, where there is a usable one."""

@@ -27,7 +27,8 @@ def unfit_finder(fields: Mapping[str, v.Field]) -> Callable[[dict[str, Json]], l
 
 
 def fits(field: v.Field, value: Json) -> bool:
-    return not unfit_finder({"": field})({} if value is MISSING else {"": value})
+    unfit = unfit_finder({"value": field})
+    return not unfit({} if value is MISSING else {"value": value})
 
 
 def field_faults(data: dict[str, Json], fields: Mapping[str, v.Field]) -> Iterator[Message]:

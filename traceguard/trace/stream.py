@@ -83,9 +83,7 @@ class EventStream:
 
     def first_damage(self) -> float:
         """The position of the first event that a strict reading cannot vouch for, or infinity."""
-        after_it = (Code.CALL_UNMATCHED, Code.TERMINAL_MISSING)
-        signs = (found._position + (found.code in after_it) for found in self.violations())
-        return min([self._first_unusable_row, *signs])
+        return min([self._first_unusable_row, *map(_damaged_from, self.violations())])
 
     def manifest(self) -> dict[str, Json]:
         manifest = (self.metadata or {}).get("manifest")
@@ -93,10 +91,12 @@ class EventStream:
         return {key: value for key, value in members if value is not None}
 
     def why_unusable(self) -> str | None:
-        if self._unusable_row or self._any_known or (self._lost and not self._diagnosis):
+        if self._any_known:
             return self._unusable_row
         if self._diagnosis:
             return self._diagnosis
+        if self._lost:  # they are violations, so the run cannot pass
+            return None
         return f"no event to check: {self._first_skipped or 'the trace is empty'}"
 
     def require_usable(self) -> None:
@@ -172,7 +172,7 @@ class EventStream:
     def _observe(self, event: Event) -> None:
         if event.type is None:
             problem = "has an unknown 'type'" if "type" in event.data else "has no 'type'"
-            self._note_skipped(event.line, problem)
+            self._note_skipped(f"line {event.line} {problem}")
             return
         run_id = event.data.get("run_id")
         if not self._any_known:
@@ -182,7 +182,8 @@ class EventStream:
                 self._lost.append(other_run_violation(event, self._run_id))
             if self.metadata is None:
                 metadata = event.data.get("metadata")
-                self.metadata, self._run_id = metadata if isinstance(metadata, dict) else {}, run_id
+                self.metadata = metadata if isinstance(metadata, dict) else {}
+                self._run_id = run_id
         elif is_gap(event):
             self._gaps.append(gap_violation(event))
 
@@ -195,8 +196,14 @@ class EventStream:
         if bad.fault is Fault.PAST_LIMIT or self._run.from_log or self.fails_closed:
             self._lost.append(bad_line_violation(bad, self._linker.position + 1))
         else:
-            self._note_skipped(bad.line, bad.reason.removeprefix("line "))
+            self._note_skipped(str(bad))
 
-    def _note_skipped(self, line: int, reason: str) -> None:
+    def _note_skipped(self, reason: str) -> None:
         self._skipped += 1
-        self._first_skipped = self._first_skipped or f"line {line} {reason}"
+        self._first_skipped = self._first_skipped or reason
+
+
+def _damaged_from(found: Violation) -> int:
+    """Where only what should follow is missing, the event itself is sound."""
+    is_sound = found.code in (Code.CALL_UNMATCHED, Code.TERMINAL_MISSING)
+    return found._position + 1 if is_sound else found._position

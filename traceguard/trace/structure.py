@@ -101,14 +101,17 @@ class StructureCheck:
             return [Violation(Code.EMPTY, 0, None, ("the trace is empty",))]
         for call_id, calls in self._linker.unanswered.items():
             for call in (c for c in calls if c.position > self._repeated_ids.get(call_id, 0)):
-                self._report(Code.CALL_UNMATCHED, call, (*_call(call), " has no result"), "call")
+                self._report(
+                    Code.CALL_UNMATCHED, call, (*_call_phrase(call), " has no result"), "call"
+                )
         if self._last and not self._terminal:
             text = "the trace ends without a final_answer or run_end; it may have been cut short"
             self._report(Code.TERMINAL_MISSING, self._last, (text,))
         return self._violations
 
     def _check_place(self, event: Event) -> None:
-        seq, slack, self._slack = event.seq, self._slack, 0
+        seq, slack = event.seq, self._slack
+        self._slack = 0
         if seq is not None and seq != self._position:
             self._check_other_seq(event, seq, slack)
         if "parents" in event.data:
@@ -158,7 +161,7 @@ class StructureCheck:
         self._repeated_ids.setdefault(call_id, 0)
         line, seq, name, data = self._first_calls[call_id]
         first = SliceEvent(line, seq, "call", "tool_call", name, data)
-        message = (*_call(call), f" repeats the call_id of line {line}")
+        message = (*_call_phrase(call), f" repeats the call_id of line {line}")
         self._report(Code.CALL_DUP, call, message, "duplicate", first)
 
     def _check_result(self, result: Event) -> None:
@@ -168,7 +171,7 @@ class StructureCheck:
         if call_id in self._repeated_ids:
             self._repeated_ids[call_id] = result.position
         elif not result.call and call_id not in self._first_calls:
-            message = (*_call(result), " answers no earlier tool_call")
+            message = (*_call_phrase(result), " answers no earlier tool_call")
             self._report(Code.CALL_ORPHAN_RESULT, result, message, "orphan")
 
     def _report_late(self, event: Event, terminal: Event) -> None:
@@ -195,6 +198,6 @@ def _violation(
     return Violation(code, event.line, event.seq, message, evidence, position=event.position)
 
 
-def _call(event: Event) -> Message:
+def _call_phrase(event: Event) -> Message:
     call_id = Quoted(event.data["call_id"], ("call_id",))
     return (*event.phrase(), " with call_id '", call_id, "'")
