@@ -12,6 +12,7 @@ MAX_WORK = 16_000_000
 # Work is counted in bytes read or written. A node, a word or a parse costs this many.
 STEP = 100
 
+NOT_TEXT = "is neither text nor a list of texts"
 UNPARSED = "does not parse"
 MISPARSED = "has syntax that can't be read reliably"
 TOO_LONG = "is too long"

@@ -98,11 +98,11 @@ def commands(script: str | list[str]) -> list[dict[str, Json]]:
 
 def _check(texts: list[str]) -> None:
     if not isinstance(texts, list):
-        raise UnreadableScript("is neither text nor a list of texts")
-    size = -1
+        raise UnreadableScript(limits.NOT_TEXT)
+    size = -1  # As if they were joined by spaces.
     for text in texts:
         if not isinstance(text, str):
-            raise UnreadableScript("is neither text nor a list of texts")
+            raise UnreadableScript(limits.NOT_TEXT)
         size += 1 + len(syntax.encode(text[: limits.MAX_BYTES + 1]))
         if size > limits.MAX_BYTES:
             raise UnreadableScript(limits.TOO_LONG)
@@ -264,12 +264,13 @@ class _Reader:
         if program in _INPUT_RUNNERS and scope.streams.fed:
             raise UnreadableScript(limits.FED_SHELL)
         self._record(program, args, start, scope)
-        left = {self._call(function, scope) for function in self.functions.get(name, [])[:]}
+        definitions = list(self.functions.get(name, []))  # A body may define the name again.
+        left_in = {self._call(function, scope) for function in definitions}
         if program in wrappers.WRAPPERS:
             self._unwrap(name, program, args, scope)
         elif program in wrappers.SHELLS and (script := wrappers.shell_script(args)):
             self._script(syntax.encode(script.text), script.start, scope.using(xargs=False))
-        if left - {scope.shell.directory}:
+        if left_in - {scope.shell.directory}:
             scope.shell.directory = paths.UNKNOWN
         else:
             scope.shell.directory = paths.after(scope.shell.directory, name, args)

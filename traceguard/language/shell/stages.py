@@ -6,6 +6,7 @@ of the line on a here-document. The order of the tokens is right, so only that i
 
 import re
 from collections.abc import Iterator
+from itertools import dropwhile
 
 from attrs import Factory, define
 from tree_sitter import Node
@@ -93,21 +94,21 @@ def _pieces(node: Node, budget: Budget) -> Iterator[Node]:
             yield node
 
 
-def _runs(source: Source, pieces: list[Node]) -> Iterator[tuple[list[Node], bool]]:
-    """Each word or operator, and whether it touches the one before."""
-    run: list[Node] = []
+def _tokens(source: Source, pieces: list[Node]) -> Iterator[tuple[list[Node], bool]]:
+    """The pieces of each word or operator, and whether it touches the one before."""
+    token: list[Node] = []
     touching = False
     for piece in pieces:
-        if run:
-            gap = source.data[run[-1].end_byte : piece.start_byte].replace(b"\\\n", b"")
+        if token:
+            gap = source.data[token[-1].end_byte : piece.start_byte].replace(b"\\\n", b"")
             if gap.strip(b" \t"):  # The grammar joined two lines, or skipped something.
                 raise UnreadableScript(MISPARSED)
-            if gap or _is_operator(piece) or _is_operator(run[-1]):
-                yield run, touching
-                run, touching = [], not gap
-        run.append(piece)
-    if run:
-        yield run, touching
+            if gap or _is_operator(piece) or _is_operator(token[-1]):
+                yield token, touching
+                token, touching = [], not gap
+        token.append(piece)
+    if token:
+        yield token, touching
 
 
 def _is_operator(node: Node) -> bool:
@@ -119,21 +120,21 @@ def split(source: Source, stage: Stage) -> tuple[list[Word], list[tuple[str, Wor
     words: list[Word] = []
     redirects: list[tuple[str, Word]] = []
     operator, typed = "", b""
-    for run, touching in _runs(source, stage.pieces):
-        kind = run[0].type
-        if _is_operator(run[0]):
-            if operator or source.text(run[0]).strip() != kind.encode():
+    for token, touching in _tokens(source, stage.pieces):
+        kind = token[0].type
+        if _is_operator(token[0]):
+            if operator or source.text(token[0]).strip() != kind.encode():
                 raise UnreadableScript(MISPARSED)
             if touching and kind[0] != "&" and _DESCRIPTOR.fullmatch(typed):
-                words.pop()
-            operator, typed = "" if kind in _CLOSERS else kind, b""
+                words.pop()  # The `2` of `2>` is no word.
+            operator = "" if kind in _CLOSERS else kind
+            typed = b""
         elif operator:
-            redirects.append((operator, read_word(source, run)))
+            redirects.append((operator, read_word(source, token)))
             operator = ""
         elif kind != "subshell" or [word.shape for word in words] != ["time"]:
-            words.append(read_word(source, run))
-            typed = source.data[run[0].start_byte : run[-1].end_byte].replace(b"\\\n", b"")
+            words.append(read_word(source, token))
+            typed = source.data[token[0].start_byte : token[-1].end_byte].replace(b"\\\n", b"")
     if operator or (stage.compound and words):
         raise UnreadableScript(MISPARSED)
-    first = next((i for i, w in enumerate(words) if not _ASSIGNMENT.match(w.shape)), len(words))
-    return words[first:], redirects
+    return list(dropwhile(lambda word: _ASSIGNMENT.match(word.shape), words)), redirects

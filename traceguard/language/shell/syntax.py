@@ -108,7 +108,7 @@ def _tree(data: bytes, budget: Budget) -> Node:
         return plain[offset : offset + _CHUNK] if budget.left >= 0 else b""
 
     tree = Parser(_BASH).parse(read)  # A parser can't be shared between threads.
-    budget.spend(0)
+    budget.spend(0)  # Raises if `read` used the budget up.
     return tree.root_node
 
 

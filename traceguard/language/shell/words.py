@@ -43,11 +43,10 @@ class Word:
     @property
     def pattern(self) -> bool:
         """Whether globbing or braces may turn it into other words."""
-        shape = self.shape
-        braces = shape.partition("{")[2].rpartition("}")[0]
-        return bool(re.search(r"[*?]", shape) or re.search(r",|\.\.", braces)) or (
-            "]" in shape.partition("[")[2]
-        )
+        in_braces = self.shape.partition("{")[2].rpartition("}")[0]
+        has_brackets = "]" in self.shape.partition("[")[2]
+        has_wildcard = "*" in self.shape or "?" in self.shape
+        return has_wildcard or has_brackets or "," in in_braces or ".." in in_braces
 
     def tail(self, skip: int) -> "Word":
         return Word(self.text[skip:], self.shape[skip:], self.start)

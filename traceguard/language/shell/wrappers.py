@@ -70,16 +70,16 @@ def unwrap(program: str, args: list[Word]) -> Wrapped:
         rest.popleft()
     while program in ("env", "sudo", "time") and rest and re.match(r"[^=$`]*=", rest[0].text):
         rest.popleft()
-        options.update(_options(program, rest) if program == "sudo" else ())
+        if program == "sudo":  # Its options may follow an assignment.
+            options.update(_options(program, rest))
     words = list(rest)
     if program == "env":
         return Wrapped(words, given("-C", "--chdir"))
     if program == "sudo":
         home = literal("$HOME", 0) if given("-i", "--login") else None
         shell = bool(home or given("-s", "--shell"))
-        return Wrapped(
-            [] if given("-e", "--edit") else words, given("-D", "--chdir") or home, shell
-        )
+        directory = given("-D", "--chdir") or home
+        return Wrapped([] if given("-e", "--edit") else words, directory, shell)
     if program == "xargs" and (mark := given("-I", "-J", "-i", "--replace")):
         return Wrapped(words, placeholder=mark.text or "{}")
     return Wrapped(words)
