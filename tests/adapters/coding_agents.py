@@ -5,6 +5,7 @@ import json
 import random
 from contextlib import suppress
 
+from tests.adapters.chats import lines_of
 from traceguard import read_log
 
 APPROVAL = """
@@ -82,7 +83,7 @@ def read_or_refuse(path, format):
 
 
 def as_lines(value):
-    return lines(*map(json.dumps, value if isinstance(value, list) else [value]))
+    return lines_of(*(value if isinstance(value, list) else [value]))
 
 
 def calls_by_run(source):

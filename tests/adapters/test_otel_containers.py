@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from tests.adapters.chats import lines_of
 from tests.adapters.otel_spans import (
     agent,
     asks,
@@ -34,17 +35,13 @@ STORY = ["user: go", "lookup", "refund", "wait", "lookup succeeded", "refund fai
 TEMPO = {"batches": [{"instrumentationLibrarySpans": [{"spans": list(map(otlp_span, SPANS))}]}]}
 
 
-def lines(*records):
-    return "".join(f"{json.dumps(record)}\n" for record in records)
-
-
 FILES = {
     "otlp": json.dumps(otlp(*SPANS), indent=1),
-    "otlp lines": lines({"resourceLogs": []}, *map(otlp, SPANS), {"resourceSpans": []}),
+    "otlp lines": lines_of({"resourceLogs": []}, *map(otlp, SPANS), {"resourceSpans": []}),
     "tempo": json.dumps(TEMPO, indent=1),
     "tempo's api": json.dumps({"trace": otlp(*SPANS)}, indent=1),
     "console": "\n".join(json.dumps(each, indent=4) for each in console(*SPANS)),
-    "console lines": lines(*console(*SPANS)),
+    "console lines": lines_of(*console(*SPANS)),
     "jaeger": json.dumps(jaeger(*SPANS), indent=1),
 }
 
@@ -135,7 +132,7 @@ def test_a_damaged_container_is_refused(log):
 
 
 def test_a_cut_off_line_is_reported_in_every_run(write, cli):
-    text = lines(otlp(tool(1, "a")), otlp(tool(2, "b", trace=2)), otlp(tool(3, "c")))[:-40]
+    text = lines_of(otlp(tool(1, "a")), otlp(tool(2, "b", trace=2)), otlp(tool(3, "c")))[:-40]
     outcome = cli("check", "--from", "otel", write("log.jsonl", text))
     assert outcome.code
     assert outcome.out.count("line=3") == 2
