@@ -89,3 +89,17 @@ def test_langchain_calls_under_other_keys(key, event):
 def test_spans_among_messages_are_a_gap():
     spans = {"resourceSpans": [{"scopeSpans": []}]}
     assert kinds([REFUND, answers("x", "ok"), spans]) == [CALL, ("tool_result",), GAP]
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        (REFUND, [CALL]),
+        ({"function_call": {"name": "refund", "arguments": "{}"}}, [CALL]),
+        (REFUND | {"type": "message"}, [CALL]),
+        (REFUND | {"type": None}, [CALL]),
+        (REFUND | ITEM | {"name": "lookup"}, [GAP, CALL]),
+    ],
+)
+def test_the_calls_of_a_message_whose_role_is_null_are_read(reply, expected):
+    assert kinds([USER, reply | {"role": None}]) == [WORDS, *expected]

@@ -27,7 +27,7 @@ def _read(chat: Chat, line: int, message: Message) -> None:
     role = message.get("role")
     speaker = message.get("name") if role == "assistant" else None
     at = Origin(line, agent=speaker or chat.agent)
-    if role is None:
+    if "role" not in message:
         if answer := responses.read_item(chat.out, at, message):
             _answer(chat, at, *answer)
     elif role in ("tool", "function"):
