@@ -98,18 +98,23 @@ def test_a_click_leaves_the_grid_where_it_is_and_marks_the_cell(open_page, scree
     page = open_page(screen)
     chosen = cell(page, "c40, attempt 2")
     chosen.scroll_into_view_if_needed()
-    place = chosen.bounding_box()
+    # On a phone the panel would cover the cell, so its row alone moves up.
+    unmoved = chosen if screen is WIDE else cell(page, "c39, attempt 2")
+    place = unmoved.bounding_box()
     chosen.click()
     expect(panel(page).get_by_role("heading", level=2)).to_be_in_viewport()
-    assert chosen.bounding_box() == place
+    assert unmoved.bounding_box() == place
+    chosen.hover(timeout=1000)  # fails if something covers it
+    assert unmoved.bounding_box() == place
     page.mouse.move(0, 0)
     assert outline(chosen) == "3pxsolid"
     assert outline(cell(page, "c40, attempt 3")).endswith("none")
 
 
-def test_a_shared_link_opens_its_attempt_and_leads_to_its_cell(open_page):
+def test_a_shared_link_opens_its_attempt_and_shows_its_cell(open_page):
     page = open_page(anchor="#case-c40.3")
     expect(panel(page)).to_contain_text("c40, attempt 3: failed")
+    expect(cell(page, "c40, attempt 3")).to_be_in_viewport(ratio=1)
     panel(page).get_by_role("link", name="Back to the cell").click()
     expect(cell(page, "c40, attempt 3")).to_be_in_viewport()
 

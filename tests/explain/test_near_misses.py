@@ -66,6 +66,33 @@ def test_a_denial_is_shown_even_if_another_event_is_nearer(detail):
     assert "nearest, but it is for another arguments.order" in text
 
 
+def test_an_undone_guard_is_shown_even_if_another_event_is_nearer(detail):
+    trace = jsonl(*approval(), *REFUND, *approval("B"), *REFUND)
+    assert "also near, but it was undone" in detail(trace, APPROVAL + "    reset: {name: refund}")
+
+
+def test_a_guard_without_its_key(near):
+    trace = jsonl(*step("approve", output={"approved": True}), *REFUND)
+    assert near(trace, APPROVAL)[-1] == (2, "arguments.order is missing, and 'per' needs it")
+
+
+def test_under_causal_a_failed_test_may_be_no_ancestor_either(near):
+    policy = APPROVAL.replace("per: arguments.order", "causal: true")
+    assert near(jsonl(*approval(), *approval(approved=False), *REFUND), policy) == [
+        (2, "it is not an ancestor")
+    ]
+
+
+def test_an_absent_fact_that_settled_nothing_has_no_near_miss(near):
+    policy = """
+    facts: {ok: {match: {name: approve}, per: arguments.order, last: seq}}
+    rules:
+      - id: r
+        every: {match: {name: refund}, must: (ok(arguments.order) > 0 or seq > 0) and seq < 0}
+    """
+    assert near(jsonl(*approval("B"), *REFUND), policy) == [None]
+
+
 def test_a_reset_undoes_a_guard(near):
     policy = APPROVAL + "    reset: {name: refund}"
     assert near(jsonl(*approval(), *REFUND, *REFUND), policy) == [

@@ -147,6 +147,32 @@ def test_a_sum_of_redacted_values_is_hidden_not_wrong(shown):
     assert "paid is [REDACTED]" in shown("paid < 0", "--redact-path", "arguments.amount")
 
 
+def test_a_filter_on_masked_values_does_not_give_a_wrong_list(shown):
+    to = ["a@corp.example", "b@corp.example", "c@example.com"]
+    text = shown('[r for r in arguments.to if r not ends_with "@corp.example"] == []', to=to)
+    assert text.endswith("[... for r in arguments.to] is [REDACTED]")
+
+
+def test_an_inherited_agent_is_hidden_with_its_source(detail):
+    trace = jsonl({"type": "run_start", "metadata": {"agent": "Kim"}}, call("a"))
+    assert "agent Kim" in detail(trace, "allowed: []")
+    assert "Kim" not in detail(trace, "allowed: []", "--redact-path", "metadata.agent")
+
+
+def test_past_a_runs_share_of_long_text_only_its_size_is_shown(detail):
+    writes = (
+        call("Write", arguments={"text": letter * 40_000, "path": letter}) for letter in "abc"
+    )
+    text = detail(jsonl(*writes), "allowed: []", "--context", 0)
+    assert 'text="bbbb' in text
+    assert 'text="(40,000 characters)" path="c"' in text
+
+
+def test_a_value_that_two_conditions_read_is_given_once(detail):
+    policy = "rules: [{id: r, never: {where: [seq + 1 > 0, seq + 2 > 0]}}]"
+    assert detail(jsonl(call("a")), policy).count("seq is 1") == 1
+
+
 def test_a_secret_does_not_hide_the_values_beside_it(shown):
     people = [{"email": "ann@example.com", "age": 30}, {"age": 4}]
     text = shown("sum(p.age for p in arguments.people) < 0", people=people)

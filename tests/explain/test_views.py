@@ -99,6 +99,23 @@ def test_handoffs_to_different_agents_are_different_causes(detail):
     assert "times" not in detail(trace, "rules: [{id: r, never: {type: handoff}}]")
 
 
+def test_each_tool_of_one_cause_gets_a_row(detail):
+    policy = "rules: [{id: r, never_after: {trigger: {name: stop}, forbidden: {type: tool_call}}}]"
+    text = detail(jsonl(*map(call, ["stop", *["read"] * 4, "delete"])), policy)
+    assert text.endswith("✗ 6 call delete and 1 more with the same cause, at line 5")
+
+
+def test_another_near_miss_reset_or_trigger_is_another_cause(detail):
+    denied = step("approve", {"order": "A"}, output={"approved": False})
+    refund = step("refund", {"order": "A"})
+    assert "2 times" in detail(jsonl(*denied, *refund, *refund), POLICY)
+    assert "times" not in detail(jsonl(*denied, *refund, *denied, *refund), POLICY)
+    resetting = POLICY.replace("per: arguments.order", "reset: {type: user_message}")
+    assert "times" not in detail(jsonl(*refund, user("hi"), *refund), resetting)
+    ban = "rules: [{id: r, per: agent, never_after: {trigger: {name: a}, forbidden: {name: b}}}]"
+    assert "times" not in detail(jsonl(*(call(n, agent=who) for who in "xy" for n in "ab")), ban)
+
+
 def test_a_rule_with_very_many_causes_is_cut_short_and_says_so(detail):
     text = detail(jsonl(*(call("a", arguments={"n": n}) for n in range(70))), "allowed: []")
     assert text.count("✗") == 50

@@ -34,9 +34,38 @@ def test_text_shows_three_failing_attempts_for_each_rule(gate):
         "runs/7.jsonl",
     ]
     assert re.findall(r"rule 'forbidden:(.)'", out) == list("aaab")
+    assert "also broken, and not shown: forbidden:a" in out
     assert "E_CALL_UNMATCHED" in out
     assert "To see the rest, in 3 attempts, use --format html or json." in out
     assert "To see the rest" not in gate(runs[:3] + [run_of()] * 5).out
+
+
+def test_a_failure_is_never_shown_with_only_its_lesser_faults(gate):
+    damaged = jsonl(START, call("a"), END)
+    out = gate([run_of("a")] * 3 + [damaged]).out
+    assert "E_CALL_UNMATCHED" not in out
+    assert "To see the rest, in 1 attempt," in out
+
+
+def test_different_rules_under_one_id_are_counted_apart(write, cli):
+    write("hard.yaml", "forbidden: [b]\nrules: [{id: r, never: {name: a}}]")
+    write("soft.yaml", "forbidden: [b]\nrules: [{id: r, advisory: true, never: {name: a}}]")
+    write("hard.jsonl", run_of("a", "a"))
+    write("soft.jsonl", run_of("a"))
+    cases = [{"id": n, "policy": f"{n}.yaml", "traces": f"{n}.jsonl"} for n in ("soft", "hard")]
+    suite = write("suite.yaml", json.dumps({"cases": cases}))
+    rows = [" ".join(line.split()) for line in cli("gate", suite).out.splitlines()[-5:-2]]
+    assert rows == [
+        "r 2 1 1 1 as in 'hard.yaml'",
+        "r 1 1 1 1 as in 'soft.yaml'; advisory",
+        "forbidden:b 0 0 0 2",
+    ]
+    page = cli("gate", suite, "--format", "html").out
+    assert re.findall(r'<li>.*href="#(\S+)"', page) == ["case-hard.1", "case-soft.1"]
+
+
+def test_a_control_character_in_an_id_is_made_visible(gate):
+    assert "a\\u202eb" in gate([run_of(case_id="a\u202eb")], "--format", "html").out
 
 
 def test_totals_count_attempts_and_cases(gate):

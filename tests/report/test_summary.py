@@ -58,3 +58,16 @@ def test_a_misspelt_ban_is_pointed_out_but_another_tool_is_not(summary):
     assert "it says 'send_emial', and the traces have 'send_email'" in out
     assert "get_user" not in out
     assert out.endswith("no violation in 1 run\n")
+
+
+def test_an_untested_rule_gets_a_hint_for_two_letters(summary):
+    policy = "rules: [{id: r, before: {earlier: {name: a}, later: {name: rifind}}}]"
+    assert "it says 'rifind', and the traces have 'refund'" in summary(policy, run_of("refund")).out
+
+
+@pytest.mark.parametrize("command", ["policy", "explain"])
+def test_logs_that_a_folder_holds_are_not_passed_over_in_silence(write, cli, command):
+    write("runs/a.jsonl", run_of())
+    write("runs/b.json", "[]")
+    note = "traceguard: passed over 1 .json file in runs, such as runs/b.json; logs need --from\n"
+    assert cli(command, "runs", write("p.yaml", POLICY)) == (0, "", note)

@@ -16,7 +16,7 @@ from traceguard.core.violation import Violation
 from traceguard.inputs import UNREADABLE, ReadAs, file_of, input_files, runs_in
 from traceguard.report import github, text
 from traceguard.report.document import TraceReport, masked_entry
-from traceguard.trace.files import failure_reason, has_suffix, is_within
+from traceguard.trace.files import failure_reason, has_suffix, is_within, passed_over, walk
 from traceguard.trace.runs import Run
 
 Judge = Callable[[Run], TraceReport]
@@ -70,6 +70,8 @@ def files_in(
     paths, errors = [], []
     for argument in arguments:
         try:
+            if os.path.isdir(argument):
+                output.complain(*passed_over(argument, list(walk(argument)), how.suffixes))
             paths += input_files(argument, how)
         except OSError as error:
             errors.append(TraceReport(mask_path(error.filename), error=failure_reason(error)))

@@ -14,13 +14,12 @@ from traceguard.engine.index import Index
 from traceguard.explain.document import Detail, Payloads
 from traceguard.gate.attempts import Job, Judging, judge_file
 from traceguard.gate.cases import Tried, group_by_case, judge_gate
-from traceguard.gate.globs import passed_over
 from traceguard.gate.reports import text
 from traceguard.gate.reports.document import GateReport
 from traceguard.gate.suite import Case, Suite, distinct_files, load_suite, parse_rate
 from traceguard.inputs import ReadAs, file_of, input_files
 from traceguard.language.rules import Program
-from traceguard.trace.files import walk
+from traceguard.trace.files import passed_over, walk
 
 EXAMPLE = "traceguard gate --policy policy.yaml runs/ --format html --output gate.html"
 

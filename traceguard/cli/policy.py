@@ -38,7 +38,7 @@ def run(options: argparse.Namespace) -> int:
         raise UsageError("both a trace and a policy are needed", "traceguard policy")
     protect_inputs(options.output, [policy])
     index, is_summary = load_index(policy, options), options.format == "summary"
-    render = partial(summary.render, rules=index.program.rules) if is_summary else None
+    render = partial(summary.render, program=index.program) if is_summary else None
     return judge_traces(partial(_judge, index, options.strict, is_summary), traces, options, render)
 
 

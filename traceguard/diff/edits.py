@@ -69,7 +69,7 @@ def _selector(role: str, old: Selector | None, new: Selector | None) -> Iterator
             if names:
                 yield (f"{role} {verb} ", *joined(", ", ((Quoted(n),) for n in sorted(names))))
     elif old.phrase() == new.phrase():
-        yield (f"{role} reads its evidence in another way",)
+        yield (f"the selector '{role}' reads its evidence in another way",)
     else:
         yield (f"{role} changed from ", *old.phrase(), " to ", *new.phrase())
 

@@ -5,6 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from traceguard.core.redaction import shown
+from traceguard.core.values import distinct
 from traceguard.explain.document import Detail, EventRow, Explanation, Mark, NearMiss, Payloads
 from traceguard.explain.inquiries import Causes, Inquiry
 from traceguard.explain.notes import culprit_notes, evidence_notes, reason
@@ -13,7 +14,7 @@ from traceguard.explain.rows import IN_FOCUS, IN_PASSING, RowMaker, paths_read
 from traceguard.report.document import masked_entry
 from traceguard.trace.events import Event
 
-_MOST_CULPRITS, _MOST_CITED = 3, 10
+_FIRST_CULPRITS, _MOST_TOOLS, _MOST_CITED = 3, 10, 10
 
 
 def explanations(rereading: Rereading, detail: Detail) -> list[Explanation]:
@@ -48,6 +49,7 @@ class _Builder:
         return Explanation(
             masked_entry(first.violation, self._detail.redactor),
             first.rule.description_text() if first.rule else "",
+            len(inquiries),
             tuple(inquiry.violation.line for inquiry in inquiries),
         )
 
@@ -76,7 +78,9 @@ class _Builder:
         if first.culprit is None:
             notes = tuple(culprit_notes(first, self._detail.redactor))
             rows.append(EventRow(first.violation.line, "no event", mark=Mark.CULPRIT, notes=notes))
-        return self.outline(inquiries)._replace(rows=tuple(rows))
+        shown = set(_culprits_to_show(inquiries))
+        rest = (each.violation.line for each in inquiries[1:] if each.culprit not in shown)
+        return self.outline(inquiries)._replace(rows=tuple(rows), other_lines=tuple(rest))
 
     def _parts(self, inquiries: list[Inquiry]) -> Iterator[_Part]:
         """The events to show. If one comes twice, the later part holds."""
@@ -94,8 +98,7 @@ class _Builder:
         for start, miss in zip(("nearest", "also near"), first.nearest.misses, strict=False):
             note = f"{start}, but {reason(miss, first, self._rows)}"
             yield _Part(miss.event, Mark.NEAR, (note,), IN_FOCUS)
-        others = (inquiry.culprit for inquiry in inquiries[1:_MOST_CULPRITS])
-        yield from (_Part(event, Mark.CULPRIT) for event in others if event)
+        yield from (_Part(event, Mark.CULPRIT) for event in _culprits_to_show(inquiries))
         if first.culprit:
             notes = tuple(culprit_notes(first, self._detail.redactor))
             yield _Part(first.culprit, Mark.CULPRIT, notes, IN_FOCUS)
@@ -103,3 +106,9 @@ class _Builder:
     def _context(self, inquiry: Inquiry) -> list[Event]:
         positions = range(max(1, inquiry.position - self._detail.context), inquiry.position)
         return [self._events[position] for position in positions if position in self._events]
+
+
+def _culprits_to_show(inquiries: list[Inquiry]) -> list[Event]:
+    """The first few, and the first of each other tool: a deletion must not hide behind reads."""
+    culprits = [each.culprit for each in inquiries if each.culprit]
+    return [*culprits[:_FIRST_CULPRITS], *distinct(culprits, lambda e: e.name)[:_MOST_TOOLS]]

@@ -1,7 +1,7 @@
 """Why a condition gave its answer on one event: the values that settled it."""
 
 import math
-from collections.abc import Iterator, Set
+from collections.abc import Hashable, Iterator, Set
 
 from traceguard.core.redaction import REDACTED, shown
 from traceguard.core.values import MISSING, Json, is_number, path_text
@@ -25,6 +25,8 @@ class Inspection:
         self._closely, self._facts = condition.closely, facts
         self._real, self._masked = Frame(event), masked and Frame(masked)
         self._answers = MaskedAnswers(facts)
+        self.absent: list[tuple[n.Fact, Hashable]] = []
+        """The facts, with their keys, whose lack is among the reasons given so far."""
         event.facts = facts
         if masked:
             masked.facts = self._answers
@@ -88,7 +90,9 @@ class Inspection:
                 yield from self._operands(part, unbound)
 
     def _statement(self, node: n.Expression) -> Iterator[str]:
+        self._facts.keys.clear()
         if (value := self._value(node)) is ABSENT:
+            self.absent += self._facts.unanswered()
             yield f"{self._name(node)} has no value yet"
         elif value is MISSING:
             yield f"{self._name(node)} is missing"

@@ -73,8 +73,9 @@ class Explanation(NamedTuple):
 
     violation: MaskedViolation
     description: str
-    lines: tuple[int, ...]
-    """Those of all these violations."""
+    violations: int
+    other_lines: tuple[int, ...]
+    """Those of the violations that have no row."""
     rows: tuple[EventRow, ...] = ()
     """Empty if this only counts the violations that are past a rule's share of a report."""
     near: NearMiss | None = None
@@ -94,15 +95,14 @@ class Explanation(NamedTuple):
 
     @property
     def labels(self) -> list[str]:
-        count = f"{len(self.lines)} times" if self.rows and len(self.lines) > 1 else ""
+        count = f"{self.violations} times" if self.rows and self.violations > 1 else ""
         agent = self.agent and f"agent {self.agent}"
         return list(filter(None, [count, "advisory" * self.violation.advisory, agent]))
 
     @property
     def rest(self) -> str:
         """Accounts for the violations that have no row."""
-        lines = self.lines[sum(row.mark is Mark.CULPRIT for row in self.rows) :]
-        if not lines:
+        if not (lines := self.other_lines):
             return ""
         listed = ", ".join(map(str, lines[:_MOST_LINES_LISTED]))
         places = (

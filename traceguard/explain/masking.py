@@ -6,8 +6,10 @@ from masked events and masked facts, and only that result is ever shown.
 """
 
 import math
+import re
 from collections import defaultdict, deque
 from collections.abc import Hashable, Sequence
+from itertools import islice, zip_longest
 
 from traceguard.core.preview import preview, size_note
 from traceguard.core.redaction import REDACTED, Redactor, with_masked_keys
@@ -17,42 +19,76 @@ from traceguard.language.expressions.evaluator import ABSENT, Frame, is_no_value
 from traceguard.language.expressions.nodes import Fact
 from traceguard.trace.events import Event, Unreadable
 
+_LONG_TEXT, _LONG_TEXT_IN_A_RUN = 2_000, 100_000
+"""A text must be masked whole before its start is shown, which is slow for a file's content. So
+once a run's long texts come to this much, only the size of further ones is shown."""
+_LEFT_OUT = re.compile(r"\([\d,]+ characters\)")
+
 
 def value_text(real: Json, masked: Json, room: int) -> str:
-    """The masked value, unless masking has turned it into another, as it would a sum."""
-    text = REDACTED if is_no_value(masked) else preview(masked, room)
-    return (
-        text + size_note(real, text)
-        if REDACTED in text or text == preview(real, room)
-        else REDACTED
-    )
+    """The masked value, unless masking has turned it into another, as it may a sum or a filter."""
+    if not _stands_for(masked, real, room):
+        return REDACTED
+    return (text := preview(masked, room)) + size_note(real, text)
+
+
+def _stands_for(masked: Json, real: Json, room: int) -> bool:
+    """As far as `room` characters could show."""
+    if room <= 0 or (isinstance(masked, str) and (REDACTED in masked or _LEFT_OUT.match(masked))):
+        return True
+    if isinstance(masked, list) and isinstance(real, list):
+        pairs = list(islice(zip_longest(masked, real, fillvalue=MISSING), room))
+    elif isinstance(masked, dict) and isinstance(real, dict):
+        pairs = [(masked[key], real[key]) for key in islice(real, room) if key in masked]
+    else:
+        return not is_no_value(masked) and preview(masked, room) == preview(real, room)
+    return all(b is not MISSING and _stands_for(a, b, room - 2) for a, b in pairs)
 
 
 class MaskedEvent(Event):
     """Masks each field when it is first read."""
 
-    __slots__ = ("_fields", "_real", "_redactor")
+    __slots__ = ("_fields", "_masker", "_real")
 
-    def __init__(self, real: Event, redactor: Redactor) -> None:
-        self._real, self._redactor = real, redactor
+    def __init__(self, real: Event, masker: "MaskedEvents") -> None:
+        self._real, self._masker = real, masker
         self._fields: dict[str, Json] = {}
 
     def get(self, name: str) -> Json:
         if name not in self._fields:
             value = self._real.get(name)
             if value is not MISSING and type(value) is not Unreadable:
-                value = with_masked_keys(self._redactor.mask(value, (name,)))
+                is_inherited = name == "agent" and value == self._real.run_agent
+                if is_inherited and self._masker.redactor.hides(("metadata", "agent")):
+                    value = REDACTED
+                value = self._masker.mask(value, name)
             self._fields[name] = value
         return self._fields[name]
 
 
 class MaskedEvents(dict[Event, MaskedEvent]):
+    """Those of one run."""
+
     def __init__(self, redactor: Redactor) -> None:
-        self._redactor = redactor
+        self.redactor, self._long_text_left = redactor, _LONG_TEXT_IN_A_RUN
 
     def __missing__(self, event: Event) -> MaskedEvent:
-        masked = self[event] = MaskedEvent(event, self._redactor)
+        masked = self[event] = MaskedEvent(event, self)
         return masked
+
+    def mask(self, value: Json, field: str) -> Json:
+        return with_masked_keys(self.redactor.mask(self._affordable(value), (field,)))
+
+    def _affordable(self, value: Json) -> Json:
+        if isinstance(value, dict):
+            return dict(zip(value, map(self._affordable, value.values()), strict=True))
+        if isinstance(value, list):
+            return list(map(self._affordable, value))
+        if isinstance(value, str) and len(value) > _LONG_TEXT:
+            if len(value) > self._long_text_left:
+                return f"({len(value):,} characters)"
+            self._long_text_left -= len(value)
+        return value
 
 
 class TwinMemory(Memory):

@@ -34,6 +34,7 @@ class Search(NamedTuple):
     last: float
     """The positions between which the event would have counted."""
     reset: Event | None = None
+    is_causal: bool = False
 
     @property
     def is_for_a_follow_up(self) -> bool:
@@ -60,7 +61,7 @@ class Candidate(NamedTuple):
 
 class Nearest(NamedTuple):
     misses: tuple[Candidate, ...] = ()
-    """The near miss first. A failed test for the right key is added, even if it lies further."""
+    """The near miss first. One for the right key that failed a test or was undone is added."""
     before: Event | None = None
     """For a follow-up, the last one before the culprit."""
     alike_tool: str | None = None
@@ -112,8 +113,8 @@ class Candidates:
         if search.is_for_a_follow_up:  # one that came before the culprit does not follow it at all
             before = next((miss.event for miss in misses if miss.flaw is Flaw.EARLY), None)
             misses = [miss for miss in misses if miss.flaw is not Flaw.EARLY]
-        failed = [miss for miss in misses if miss.flaw is Flaw.TEST][:1]
-        also = failed if failed and failed[0] is not misses[0] else []
+        telling = [miss for miss in misses if miss.flaw in (Flaw.TEST, Flaw.EARLY)][:1]
+        also = telling if telling and telling[0] is not misses[0] else []
         return Nearest((*misses[:1], *also), before, self._alike_tool)
 
 
@@ -142,8 +143,11 @@ def _with_its_flaw(candidate: Candidate, search: Search) -> Candidate | None:
 
 
 def _remoteness(miss: Candidate, search: Search) -> tuple[bool, int, int]:
-    # A like name is only a guess; and after one reset, a late guard may lie beyond the next.
-    is_weak = miss.flaw is Flaw.NAME or (
-        miss.flaw is Flaw.LATE and search.reset is not None and not search.is_for_a_follow_up
+    is_late_guard = miss.flaw is Flaw.LATE and not search.is_for_a_follow_up
+    # Each of these may have a second flaw that is not known here.
+    is_weak = (
+        miss.flaw is Flaw.NAME  # it may be another tool
+        or (is_late_guard and search.reset is not None)  # it may lie beyond the next reset
+        or (miss.flaw is Flaw.TEST and search.is_causal)  # it may be no ancestor
     )
     return is_weak, abs(_position(miss) - search.position), _position(miss)

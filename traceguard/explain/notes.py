@@ -32,8 +32,10 @@ def culprit_notes(inquiry: Inquiry, redactor: Redactor) -> Iterator[str]:
 
 def _values(inquiry: Inquiry, redactor: Redactor) -> Iterator[str]:
     has_a_false_one = not all(answer for _, answer in inquiry.values)
+    given: set[str] = set()
     for (condition, answer), said in inquiry.values.items():
-        values = list(dict.fromkeys(said))[:_MOST_VALUES]
+        values = [each for each in dict.fromkeys(said) if each not in given][:_MOST_VALUES]
+        given.update(values)
         if values and answer and has_a_false_one:
             why = render(condition_words(condition), redactor)
             yield f"the rule applies because this meets: {why}"
@@ -64,6 +66,8 @@ def reason(miss: Candidate, inquiry: Inquiry, rows: RowMaker) -> str:
             return render(
                 ("the tool is ", *_misspelling(miss.event.name or "", search)), rows.redactor
             )
+        case Flaw.KEY if isinstance(miss.key, Undecided):
+            return str(miss.key)
         case Flaw.KEY:
             own = rule.key_paths(rule.predicate.culprit)
             theirs = _key(miss.event, search.wanted.key_paths, rows)

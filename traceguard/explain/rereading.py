@@ -4,7 +4,7 @@ The first pass keeps only slices, so that a run that passes pays nothing for any
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import islice
 
 from traceguard.core.values import Json
@@ -17,6 +17,7 @@ from traceguard.explain.inquiries import Causes, Inquiry, act_of, inquiries_into
 from traceguard.explain.masking import MaskedEvents, Questions, TwinMemory
 from traceguard.explain.near import Candidates, Search, Wanted
 from traceguard.language.expressions.evaluator import Frame
+from traceguard.language.expressions.holds import Holds
 from traceguard.language.expressions.nodes import Fact
 from traceguard.language.predicates.monitor import Breach
 from traceguard.language.rules import Rule
@@ -103,7 +104,9 @@ class Rereading:
         if role := rule.predicate.wants:
             key = read_key(event, rule.key_paths(rule.predicate.culprit), rule.reads_keys_closely)
             reach = rule.predicate.reach(breach)
-            inquiry.search = Search(_wanted(rule, role), key, event.position, *reach, breach.reset)
+            inquiry.search = Search(
+                _wanted(rule, role), key, event.position, *reach, breach.reset, rule.causal
+            )
         elif len(rule.predicate.roles) == 1:
             inquiry.act = breach.observed, act_of(event)
             self._inspect(inquiry, rule, breach, event)
@@ -113,18 +116,29 @@ class Rereading:
         event.facts = facts = Questions(self._memory)
         for condition, _ in conditions:
             condition.closure()(Frame(event))
-        for fact, key in facts.unanswered()[:1]:
-            inquiry.search = Search(
-                _fact_wanted(rule, fact), key, event.position, 0, event.position - 1
-            )
+        if facts.unanswered() and (absent := _absent_facts(conditions, event, facts)):
+            (fact, key), position = absent[0], event.position
+            inquiry.search = Search(_fact_wanted(rule, fact), key, position, 0, position - 1)
         # Masking is slow, so values are worked out only where a reader will be shown them.
         if conditions and self._detail.payloads is not Payloads.WHOLE and self._causes.add(inquiry):
             masked = self.masked[event] if self._detail.payloads is Payloads.BRIEF else None
             for condition, answer in conditions:
-                inspection = Inspection(condition, event, masked, facts)
-                inquiry.values[condition, answer] = [
-                    *inspection.reasons(condition.expression, answer)
-                ]
+                reasons = Inspection(condition, event, masked, facts).reasons(
+                    condition.expression, answer
+                )
+                inquiry.values[condition, answer] = list(reasons)
+
+
+def _absent_facts(
+    conditions: list[tuple[Holds, bool]], event: Event, facts: Questions
+) -> list[tuple[Fact, Hashable]]:
+    """Only those in a part that settled a condition: a value for another would change nothing."""
+    absent = []
+    for condition, answer in conditions:
+        inspection = Inspection(condition, event, None, facts)
+        if list(inspection.reasons(condition.expression, answer)):
+            absent += inspection.absent
+    return absent
 
 
 def _all_wanted(rule: Rule) -> Iterator[Wanted]:

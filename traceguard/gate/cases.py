@@ -41,14 +41,21 @@ def judge_gate(
     cases: Sequence[Tried], programs: Mapping[str, Program], max_invalid_rate: float
 ) -> GateReport:
     digests = {path: digest(program) for path, program in programs.items()}
+    cases = [(case, sorted(attempts, key=_place_in_case)) for case, attempts in cases]
     reports = tuple(_judge_case(case, attempts, digests[case.policy]) for case, attempts in cases)
-    judged = [
-        JudgedRun(number, attempt.report.entries, attempt.coverage, _remark(report, attempt))
-        for number, (report, (_, attempts)) in enumerate(zip(reports, cases, strict=True))
-        for attempt in attempts
+    runs = [
+        JudgedRun(
+            programs[case.policy], row, a.report.entries, a.coverage, _remark(reports[row], a)
+        )
+        for row, (case, attempts) in enumerate(cases)
+        for a in attempts
     ]
-    totals = rule_totals((rule for each in programs.values() for rule in each.rules), judged)
+    totals = rule_totals(programs.values(), runs)
     return GateReport(reports, totals, _untriggered(cases, programs), max_invalid_rate)
+
+
+def _place_in_case(attempt: Attempt) -> tuple[bool, int, str, int]:
+    return attempt.number is None, attempt.number or 0, attempt.path, attempt.run or 0
 
 
 def _remark(case: CaseReport, attempt: Attempt) -> str:
@@ -58,7 +65,6 @@ def _remark(case: CaseReport, attempt: Attempt) -> str:
 
 
 def _judge_case(case: Case, attempts: Sequence[Attempt], policy_digest: str) -> CaseReport:
-    attempts = sorted(attempts, key=lambda a: (a.number is None, a.number or 0, a.path, a.run or 0))
     reports = tuple(attempt.report for attempt in attempts)
     verdicts = [report.verdict for report in reports]
     verdict = _verdict(verdicts, case.min_attempts)

@@ -4,13 +4,11 @@ import fnmatch
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from traceguard.core.message import counted
-from traceguard.core.redaction import shown_path
-from traceguard.trace.files import has_suffix
+from traceguard.trace.files import has_suffix, passed_over
 
 _WILDCARD = re.compile(r"[*?[]")
 
@@ -150,12 +148,3 @@ class Finder:
     def _note(self, folder: str, error: OSError) -> None:
         if not isinstance(error, (FileNotFoundError, NotADirectoryError)):
             self._unreadable.append(folder or os.curdir)
-
-
-def passed_over(folder: str, files: Sequence[str], suffixes: tuple[str, ...]) -> list[str]:
-    """A note on the folder's `.json` files, if they are not read: one may be a failed attempt."""
-    skipped = [f for f in files if has_suffix(f, (".json",)) and not has_suffix(f, suffixes)]
-    if not skipped:
-        return []
-    which = f"{counted(len(skipped), '.json file')} in {shown_path(folder)}"
-    return [f"passed over {which}, such as {shown_path(min(skipped))}; logs need --from"]

@@ -5,17 +5,18 @@ from collections.abc import Sequence
 
 from traceguard.core.message import counted
 from traceguard.core.redaction import shown_path
-from traceguard.language.rules import Rule
+from traceguard.language.rules import Program
 from traceguard.report.document import TraceReport
 from traceguard.report.text import as_text
 from traceguard.report.totals import JudgedRun, rule_totals, table_lines
 
 
-def render(reports: Sequence[TraceReport], rules: Sequence[Rule]) -> str:
+def render(reports: Sequence[TraceReport], program: Program) -> str:
     judged = [
-        JudgedRun(r.case_id or number, r.entries, r.coverage) for number, r in enumerate(reports)
+        JudgedRun(program, r.case_id or number, r.entries, r.coverage)
+        for number, r in enumerate(reports)
     ]
-    lines = [*table_lines(rule_totals(rules, judged), "runs"), ""]
+    lines = [*table_lines(rule_totals([program], judged), "runs"), ""]
     faults = Counter(entry.code for r in reports for entry in r.entries if entry.rule is None)
     if faults:
         listed = ", ".join(f"{count} {code}" for code, count in faults.most_common())

@@ -5,10 +5,10 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence, Set
 from typing import NamedTuple
 
 from traceguard.core.codes import Code
-from traceguard.core.redaction import line_start, mask_rule_id, printable, shown
+from traceguard.core.redaction import line_start, mask_rule_id, printable, shown, shown_path
 from traceguard.core.spelling import alike_tool, is_typo_of
 from traceguard.engine.evaluation import Evaluation
-from traceguard.language.rules import Rule
+from traceguard.language.rules import Program, Rule
 from traceguard.report.document import Coverage, MaskedViolation
 
 _WIDEST_ID = 60
@@ -17,6 +17,7 @@ _WIDEST_ID = 60
 class JudgedRun(NamedTuple):
     """One run."""
 
+    program: Program
     case: Hashable
     entries: Sequence[MaskedViolation]
     coverage: Coverage
@@ -26,8 +27,8 @@ class JudgedRun(NamedTuple):
 
 class RuleTotal(NamedTuple):
     rule: str
-    violations: int
-    runs: int
+    by_run: Counter[int]
+    """Its violations in each run that breaks it, by the run's place among all, from 0."""
     cases: int
     tested: int
     """How many runs put it to the test."""
@@ -36,8 +37,12 @@ class RuleTotal(NamedTuple):
     description: str
 
     @property
+    def violations(self) -> int:
+        return self.by_run.total()
+
+    @property
     def numbers(self) -> tuple[int, int, int, int]:
-        return self.violations, self.runs, self.cases, self.tested
+        return self.violations, len(self.by_run), self.cases, self.tested
 
 
 def coverage_of(evaluation: Evaluation) -> Coverage:
@@ -47,27 +52,32 @@ def coverage_of(evaluation: Evaluation) -> Coverage:
     return Coverage(frozenset(always | evaluation.tested_rules()), frozenset(evaluation.tools))
 
 
-def rule_totals(rules: Iterable[Rule], judged: Sequence[JudgedRun]) -> tuple[RuleTotal, ...]:
-    """The most violations first, then by id. Rules of several policies that share an id are one."""
-    found: dict[str | None, list[tuple[int, MaskedViolation]]] = defaultdict(list)
-    for number, each in enumerate(judged):
-        for entry in each.entries:
-            found[entry.rule].append((number, entry))
-    tested = Counter(rule for each in judged for rule in each.coverage.tested)
-    tools = {tool for each in judged for tool in each.coverage.tools}
+def rule_totals(programs: Iterable[Program], runs: Sequence[JudgedRun]) -> tuple[RuleTotal, ...]:
+    """The most violations first, then by id. A rule that several policies share is one."""
+    files = {rule: program.file for program in programs for rule in program.rules}
+    found: dict[Rule, list[tuple[int, MaskedViolation]]] = defaultdict(list)
+    tested = Counter[Rule]()
+    for number, run in enumerate(runs):
+        tested.update(rule for rule in run.program.rules if rule.id in run.coverage.tested)
+        by_id = {mask_rule_id(rule.id): rule for rule in run.program.rules} if run.entries else {}
+        for entry in run.entries:
+            if entry.rule is not None:
+                found[by_id[entry.rule]].append((number, entry))
+    tools, ids = {t for run in runs for t in run.coverage.tools}, Counter(r.id for r in files)
     totals = []
-    for rule in {mask_rule_id(rule.id): rule for rule in rules}.values():
-        own = found[name := mask_rule_id(rule.id)]
-        runs = {number for number, _ in own}
-        kinds = Counter(_kind(entry, judged[number]) for number, entry in own)
+    for rule, file in files.items():
+        by_run = Counter(number for number, _ in found[rule])
+        kinds = Counter(_kind(entry, runs[number]) for number, entry in found[rule])
         remarks = (
-            *["advisory"] * rule.advisory,
+            *([f"as in '{shown_path(file)}'"] if file and ids[rule.id] > 1 else []),
+            *(["advisory"] if rule.advisory else []),
             *(f"{count} {kind}" for kind, count in sorted(kinds.items()) if kind),
-            *([] if tested[rule.id] else ["never tested"]),
-            *_misspellings(rule, tools, is_suspect=not tested[rule.id]),
+            *([] if tested[rule] else ["never tested"]),
+            *_misspellings(rule, tools, is_suspect=not tested[rule]),
         )
-        counts = len(own), len(runs), len({judged[run].case for run in runs}), tested[rule.id]
-        totals.append(RuleTotal(name, *counts, remarks, rule.description_text()))
+        cases = len({runs[number].case for number in by_run})
+        name, description = mask_rule_id(rule.id), rule.description_text()
+        totals.append(RuleTotal(name, by_run, cases, tested[rule], remarks, description))
     return tuple(sorted(totals, key=lambda total: (-total.violations, total.rule)))
 
 

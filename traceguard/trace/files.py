@@ -3,12 +3,12 @@
 import errno
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO
 
-from traceguard.core.message import listed
-from traceguard.core.redaction import shown
+from traceguard.core.message import counted, listed
+from traceguard.core.redaction import shown, shown_path
 
 STANDARD_INPUT = "-"
 TRACE_SUFFIXES = (".jsonl", ".ndjson")
@@ -47,6 +47,15 @@ def walk(directory: str, above: tuple[str, ...] = ()) -> Iterator[str]:
             yield from walk(entry.path, (*above, real))
         else:
             yield entry.path
+
+
+def passed_over(folder: str, files: Sequence[str], suffixes: tuple[str, ...]) -> list[str]:
+    """A note on the folder's `.json` files, if they are not read: one may be a failed attempt."""
+    skipped = [f for f in files if has_suffix(f, (".json",)) and not has_suffix(f, suffixes)]
+    if not skipped:
+        return []
+    which = f"{counted(len(skipped), '.json file')} in {shown_path(folder)}"
+    return [f"passed over {which}, such as {shown_path(min(skipped))}; logs need --from"]
 
 
 def open_binary(path: str | os.PathLike[str]) -> IO[bytes]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -20,13 +20,12 @@ _LONGEST_SLUG = 60
 
 
 class _Link(NamedTuple):
-    """From a rule to an attempt that breaks it."""
+    """To an attempt."""
 
     anchor: str
     case: CaseReport
     number: int
     attempt: AttemptReport
-    violations: int
 
 
 def render(gate: GateReport) -> str:
@@ -48,7 +47,11 @@ def render(gate: GateReport) -> str:
         cases=cases,
         notable_rules=[each for each in rules if _is_notable(each[1])],
         quiet_rules=[each for each in rules if not _is_notable(each[1])],
-        links=_links_by_rule(cases),
+        links=[
+            _Link(f"{anchor}.{number}", case, number, attempt)
+            for anchor, case in cases
+            for number, attempt in enumerate(case.attempts, 1)
+        ],
         marks=MARKS,
     )
 
@@ -77,12 +80,3 @@ def _is_notable(total: RuleTotal) -> bool:
 def _is_about_evidence(explanation: Explanation) -> bool:
     violation = explanation.violation
     return violation.rule is None or violation.code == Code.UNDECIDED
-
-
-def _links_by_rule(cases: list[tuple[str, CaseReport]]) -> dict[str | None, list[_Link]]:
-    links = defaultdict(list)
-    for anchor, case in cases:
-        for number, attempt in enumerate(case.attempts, 1):
-            for rule, count in Counter(entry.rule for entry in attempt.entries).items():
-                links[rule].append(_Link(f"{anchor}.{number}", case, number, attempt, count))
-    return links

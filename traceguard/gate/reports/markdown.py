@@ -56,7 +56,7 @@ def _opening(gate: GateReport, rules: Iterable[str], rows: Iterable[str]) -> lis
 
 
 def _rule_row(total: RuleTotal) -> str:
-    # Only a remark that quotes a tool's name holds outside text.
+    # Only a remark that quotes a name holds outside text.
     remarks = (code(remark) if "'" in remark else remark for remark in total.remarks)
     return table_row(code(total.rule), *map(str, total.numbers), "; ".join(remarks))
 

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 from traceguard.core.message import counted
-from traceguard.core.redaction import shown_path
+from traceguard.core.redaction import printable, shown_path
 from traceguard.gate.reports.document import LEGEND, AttemptReport, GateReport, Verdict
 from traceguard.report.text import GREEN, RED, as_text, paint
 from traceguard.report.totals import table_lines
@@ -37,27 +38,36 @@ def _lines(gate: GateReport, colour: bool) -> Iterator[str]:
 
 
 def _cases_at_fault(gate: GateReport) -> Iterator[str]:
-    shown: Counter[str] = Counter()
-    left_out = 0
+    shares = _Shares()
     for case in filter(gate.is_at_fault, gate.cases):
-        kept = [_within_its_share(attempt, shown) for attempt in case.attempts]
-        left_out += sum(each != attempt for each, attempt in zip(kept, case.attempts, strict=True))
-        only_passes_remain = all(each is None or each.verdict is Verdict.PASSED for each in kept)
-        if None in kept and only_passes_remain and not case.notes:
-            continue
-        yield f"\ncase {shown_path(case.id)}: {case.status} (policy {case.policy_digest[:12]})"
-        lines = [line for n, each in enumerate(kept, 1) if each for line in each.lines(n)]
-        yield from (line and f"  {line}" for line in (*case.notes, *lines))
-    if left_out:
+        blocks = [shares.lines(attempt, number) for number, attempt in enumerate(case.attempts, 1)]
+        shown = (attempt for attempt, lines in zip(case.attempts, blocks, strict=True) if lines)
+        if all(blocks) or case.notes or any(a.verdict is not Verdict.PASSED for a in shown):
+            yield f"\ncase {shown_path(case.id)}: {case.status} (policy {case.policy_digest[:12]})"
+            yield from (line and f"  {line}" for line in chain(case.notes, *blocks))
+    if shares.shortened:
         yield f"\nAt most {_MOST_ATTEMPTS} failing attempts are shown for each rule."
-        yield f"To see the rest, in {counted(left_out, 'attempt')}, use --format html or json."
+        rest = counted(shares.shortened, "attempt")
+        yield f"To see the rest, in {rest}, use --format html or json."
 
 
-def _within_its_share(attempt: AttemptReport, shown: Counter[str]) -> AttemptReport | None:
-    """Less the rules that have had their turns; None if that leaves nothing to say."""
-    if attempt.verdict is not Verdict.FAILED:
-        return attempt
-    rules = {entry.rule for entry in attempt.entries if entry.rule}
-    shown.update(rules)
-    rest = attempt.without({rule for rule in rules if shown[rule] > _MOST_ATTEMPTS})
-    return rest if rest.entries or rest.problems else None
+class _Shares:
+    """Keeps each rule to its share of the failing attempts."""
+
+    def __init__(self) -> None:
+        self._turns = Counter[str]()
+        self.shortened = 0
+
+    def lines(self, attempt: AttemptReport, number: int) -> list[str]:
+        """Empty for an attempt that failed only by rules that have had their share."""
+        if attempt.verdict is not Verdict.FAILED:
+            return attempt.lines(number)
+        rules = {entry.rule for entry in attempt.entries if entry.rule}
+        spent = {rule for rule in rules if self._turns[rule] == _MOST_ATTEMPTS}
+        self.shortened += bool(spent)
+        rest = attempt.without(spent)
+        if not any(entry.rule and not entry.advisory for entry in rest.entries):
+            return []
+        self._turns.update(rules - spent)
+        others = ", ".join(map(printable, sorted(spent)))
+        return rest.lines(number) + ([f"  also broken, and not shown: {others}"] if spent else [])
