@@ -59,6 +59,16 @@ def test_a_deep_payload_is_masked_and_printed(write, levels):
     assert (code, out.count('"k"'), out.count("[REDACTED]")) == (1, levels + 1, 1)
 
 
+@pytest.mark.parametrize("format", ["text", "json"])
+def test_a_deep_payload_is_explained_by_a_worker(write, format):
+    deep = call_with('{"k":' * 798 + "1" + "}" * 798)
+    policy = write("p.yaml", "rules: [{id: r, every: {match: {type: run_end}, must: seq < 0}}]")
+    words = [write("a.jsonl", deep), write("b.jsonl", deep), "--detail", "--format", format]
+    code, out, err = run("gate", "--policy", policy, *words, "--jobs", "2")
+    assert (code, err) == (1, "")
+    assert '{"k": {"k": ' in " ".join(out.split()).replace("{ ", "{")
+
+
 BACKTRACKING = [
     *(
         "a",

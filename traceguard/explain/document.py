@@ -1,6 +1,7 @@
 """The masked model of an explanation. All its text is safe to print."""
 
 import enum
+import json
 from typing import NamedTuple
 
 from traceguard.core.message import counted
@@ -51,15 +52,20 @@ class EventRow(NamedTuple):
     skipped: int = 0
     """How many events lie between the row above and this one."""
     seq: int | None = None
-    event: Json = None
-    """Only with Payloads.WHOLE."""
+    event: str = "null"
+    """Only with Payloads.WHOLE. As JSON text, since a worker could not pickle a deep object."""
 
     @property
     def gap(self) -> str:
         return f"... {counted(self.skipped, 'event')}" if self.skipped else ""
 
     def as_json(self, role: str) -> dict[str, Json]:
-        return {"number": self.seq, "line": self.line, "role": role, "event": self.event}
+        return {
+            "number": self.seq,
+            "line": self.line,
+            "role": role,
+            "event": json.loads(self.event),
+        }
 
 
 class NearMiss(NamedTuple):

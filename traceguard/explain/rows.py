@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from traceguard.core.preview import preview, size_note
 from traceguard.core.redaction import printable
-from traceguard.core.values import MISSING, Json, KeyPath, path_text, text_of
+from traceguard.core.values import MISSING, Json, KeyPath, compact, path_text, text_of
 from traceguard.core.vocabulary import NESTED_FIELDS, OWN_FIELDS
 from traceguard.explain.document import Detail, EventRow, Payloads
 from traceguard.explain.masking import MaskedEvents, value_text
@@ -44,7 +44,7 @@ def paths_read(rule: Rule) -> list[KeyPath]:
 class RowMaker:
     def __init__(self, detail: Detail, masked: MaskedEvents) -> None:
         self._payloads, self.redactor, self._masked = detail.payloads, detail.redactor, masked
-        self._records: dict[Event, Json] = {}
+        self._records: dict[Event, str] = {}
 
     def row(self, event: Event, first: Sequence[KeyPath] = (), room: int = IN_PASSING) -> EventRow:
         name = printable(self.redactor.mask(event.name, ("name",))) if event.name else ""
@@ -53,7 +53,7 @@ class RowMaker:
             return row
         if self._payloads is Payloads.WHOLE:
             if event not in self._records:
-                self._records[event] = self.redactor.mask(event.record)
+                self._records[event] = compact(self.redactor.mask(event.record))
             return row._replace(event=self._records[event])
         agent = "" if event.get("agent") is MISSING else self._masked[event].get("agent")
         values = self._values(event, first, room if event.name else 2 * room)
