@@ -85,10 +85,11 @@ class Memory:
 
     def remember(self, plan: FactPlan, event: Event, key: Hashable, value: Json) -> None:
         fact, shown = plan.fact, event if self._payloads else event.without_payload()
-        old, behind = self.recall(fact, key)
         if fact.keeps == "last":
             self._cells[fact.name, key] = trimmed(value, plan.outline), (shown,)
-        elif fact.keeps == "sum":
+            return
+        old, behind = self.recall(fact, key)
+        if fact.keeps == "sum":
             latest = deque([*behind, shown], _EVENTS_BEHIND_A_SUM)
             self._cells[fact.name, key] = computed("+", old, value), latest
         else:
@@ -137,4 +138,5 @@ def _require_storable(fact: n.Fact, value: Json) -> None:
     if fact.keeps == "sum":
         exact(value)
     elif fact.keeps == "all":
-        json_key(value)
+        for item in value if isinstance(value, list) else [value]:
+            json_key(item)

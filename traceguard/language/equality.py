@@ -8,7 +8,9 @@ from traceguard.core.values import MISSING, UNRECORDED_MARK, Json, compact, json
 
 _HIDDEN = "meets a value that was not recorded, since it had no JSON form"
 _LOOK_ALIKE = "differs from the other value only in that one is the other's JSON text"
-_MAY_BE_JSON = re.compile(r'\s*+(?:[\[{"]|(?:-?[0-9][0-9.eE+-]*+|true|false|null)\s*+$)').match
+# A date is no number, and finding that out from the parser's error is slow.
+_NUMBER = r"-?[0-9][0-9.]*+(?:[eE][+-]?[0-9]++)?"
+_MAY_BE_JSON = re.compile(rf'\s*+(?:[\[{{"]|(?:{_NUMBER}|true|false|null)\s*+$)').match
 
 
 def decoded(value: Json) -> Json:

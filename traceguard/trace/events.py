@@ -80,7 +80,7 @@ class Event:
         return doubts.misplaced_arguments((self.call or self).record) if value is None else None
 
     def without_payload(self) -> "Event":
-        data = {key: self.data.get(key) for key in ("seq", "type")}
+        data = {"seq": self.data.get("seq"), "type": self.data.get("type")}
         bare = Event(self.line, self.position, data, self.type, None)
         bare.name = self.name
         return bare

@@ -63,15 +63,19 @@ def _is_in(value: Json, holder: Json, setting: Setting) -> bool:
     )
 
 
+def _sorts_otherwise_as_numbers(symbol: str, left: str, right: str) -> bool:
+    if not is_number(first := decoded(left)) or not is_number(second := decoded(right)):
+        return False
+    return COMPARISONS[symbol](first, second) != COMPARISONS[symbol](left, right)
+
+
 def _ordering(symbol: str) -> Operator:
     def holds(left: Json, right: Json, setting: Setting) -> bool:
         if isinstance(left, Decimal) or isinstance(right, Decimal):
             left, right = exact(left, 0), exact(right, 1)
         elif isinstance(right, str):
             need(left, str, "a string")
-            meant = decoded(left), decoded(right)
-            are_numbers = setting.closely and all(map(is_number, meant))
-            if are_numbers and COMPARISONS[symbol](*meant) != COMPARISONS[symbol](left, right):
+            if setting.closely and _sorts_otherwise_as_numbers(symbol, left, right):
                 raise Unusable(
                     0, "is a number's text, which sorts in another order than the number"
                 )
