@@ -59,6 +59,15 @@ def test_a_deep_payload_is_masked_and_printed(write, levels):
     assert (code, out.count('"k"'), out.count("[REDACTED]")) == (1, levels + 1, 1)
 
 
+@pytest.mark.parametrize("nesting", [('{"k":', "}"), ("[", "]")], ids=["objects", "lists"])
+def test_a_deep_payload_goes_through_conditions_and_compare(write, nesting):
+    write("t.jsonl", call_with(nesting[0] * 798 + "1" + nesting[1] * 798))
+    rule = "{id: r, every: {match: {name: a}, must: 'all(v == 0 for v in values(arguments))'}}"
+    code, out, _ = run("explain", "t.jsonl", write("p.yaml", f"rules: [{rule}]"), "--detail")
+    assert (code, "element 1 of values(arguments)" in out) == (1, True)
+    assert run("compare", "t.jsonl", write("u.jsonl", call_with("1")), "--arguments")[0] == 1
+
+
 @pytest.mark.parametrize("format", ["text", "json"])
 def test_a_deep_payload_is_explained_by_a_worker(write, format):
     deep = call_with('{"k":' * 798 + "1" + "}" * 798)

@@ -1,5 +1,6 @@
 import json
 import re
+import subprocess
 
 import pytest
 
@@ -87,9 +88,15 @@ def test_payloads_come_only_with_detail(gate, format):
     assert "PRIVATE" not in gate([PRIVATE], *words, *hiding).out
 
 
-def test_workers_give_the_same_page(gate):
-    words = [[PRIVATE, run_of("a")], "--format", "html", "--detail"]
-    assert gate(*words, "--jobs", 2) == gate(*words)
+@pytest.mark.parametrize(
+    "command",
+    ["gate --policy p.yaml runs --format html --detail", "policy runs p.yaml --format summary"],
+)
+def test_workers_give_the_same_report(gate, cli, command):
+    gate([PRIVATE, run_of("a")])
+    words = ["traceguard", *command.split(), "--jobs", "2"]
+    done = subprocess.run(words, capture_output=True, encoding="utf-8")
+    assert (done.returncode, done.stdout) == (1, cli(*command.split()).out)
 
 
 def attempts_in(page):

@@ -21,15 +21,14 @@ def summary(write, cli):
     return summary
 
 
-@pytest.mark.parametrize("jobs", [1, 2])
-def test_totals(summary, jobs):
+def test_totals(summary):
     runs = [
         run_of("write", "write", "refund", case_id="a"),
         run_of("write", "email", case_id="a"),
         run_of("write", "read", "read"),
         run_of("read", "write"),
     ]
-    assert summary(POLICY, *runs, options=["--jobs", jobs]) == (
+    assert summary(POLICY, *runs) == (
         1,
         "rule             violations  runs  cases  tested\n"
         "read-first                4     3      2       4\n"

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from traceguard.core.secret_names import NAME_KEY, VALUE_KEY, is_secret_member, is_secret_name
 from traceguard.core.secrets import Range, path_ranges, public_start, secret_ranges
-from traceguard.core.values import Json, KeyPath, compact, is_integer, kind_of
+from traceguard.core.values import Json, KeyPath, compact, is_integer, kind_of, rebuilt, unchanged
 
 REDACTED = "[REDACTED]"
 LONGEST_SHOWN = 200
@@ -100,12 +100,7 @@ class Redactor:
 
 def with_masked_keys(value: Json) -> Json:
     """For a view that no program reads, and that therefore need not keep every key."""
-    if isinstance(value, dict):
-        members = {}
-        for key, member in value.items():
-            members[mask_text(str(key))] = with_masked_keys(member)
-        return members
-    return list(map(with_masked_keys, value)) if isinstance(value, list) else value
+    return rebuilt(value, unchanged, lambda key: mask_text(str(key)))
 
 
 def _below(paths: tuple[KeyPath, ...], key: str) -> tuple[KeyPath, ...]:

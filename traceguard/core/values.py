@@ -44,18 +44,34 @@ def distinct(items: Iterable[T], key: Callable[[T], Hashable]) -> list[T]:
     return list(first.values())
 
 
-def whole_numbers(value: Json) -> Json:
-    """A copy with 1.0 written as 1. Loops, not comprehensions: one frame per level."""
+def rebuilt(value: Json, leaf: Callable[[Json], Json], key: Callable[[Json], Json]) -> Json:
+    """A copy with each scalar and each key replaced.
+
+    Loops, not comprehensions or `map`: one frame per level lets this go as deep as a trace may.
+    """
     if isinstance(value, dict):
         members = {}
-        for key, member in value.items():
-            members[key] = whole_numbers(member)
+        for name, member in value.items():
+            members[key(name)] = rebuilt(member, leaf, key)
         return members
     if isinstance(value, (list, tuple)):
         items = []
         for item in value:
-            items.append(whole_numbers(item))
+            items.append(rebuilt(item, leaf, key))
         return items
+    return leaf(value)
+
+
+def unchanged(value: Json) -> Json:
+    return value
+
+
+def whole_numbers(value: Json) -> Json:
+    """A copy with 1.0 written as 1."""
+    return rebuilt(value, _whole_number, unchanged)
+
+
+def _whole_number(value: Json) -> Json:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 

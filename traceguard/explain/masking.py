@@ -13,7 +13,7 @@ from itertools import islice, zip_longest
 
 from traceguard.core.preview import preview, size_note
 from traceguard.core.redaction import REDACTED, Redactor, with_masked_keys
-from traceguard.core.values import MISSING, Json
+from traceguard.core.values import MISSING, Json, rebuilt, unchanged
 from traceguard.engine.facts import FactPlan, Memory
 from traceguard.language.expressions.evaluator import ABSENT, Frame, is_no_value
 from traceguard.language.expressions.nodes import Fact
@@ -77,13 +77,10 @@ class MaskedEvents(dict[Event, MaskedEvent]):
         return masked
 
     def mask(self, value: Json, field: str) -> Json:
-        return with_masked_keys(self.redactor.mask(self._affordable(value), (field,)))
+        value = rebuilt(value, self._affordable, unchanged)
+        return with_masked_keys(self.redactor.mask(value, (field,)))
 
     def _affordable(self, value: Json) -> Json:
-        if isinstance(value, dict):
-            return dict(zip(value, map(self._affordable, value.values()), strict=True))
-        if isinstance(value, list):
-            return list(map(self._affordable, value))
         if isinstance(value, str) and len(value) > _LONG_TEXT:
             if len(value) > self._long_text_left:
                 return f"({len(value):,} characters)"
