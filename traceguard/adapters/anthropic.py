@@ -42,7 +42,8 @@ def read_tool_block(out: Builder, at: Origin, block: dict[str, Json]) -> None:
 
 def block_outcome(result: dict[str, Json]) -> str | None:
     flag, status = result.get("is_error"), result.get("status")
-    if flag is True or str(member(result, "content", "type")).endswith("_error"):
+    content = result.get("content")
+    if flag is True or (isinstance(content, dict) and str(content.get("type")).endswith("_error")):
         return "failed"
     if flag is not None and flag is not False:
         return None

@@ -3,7 +3,7 @@
 import enum
 import json
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any, Final, TypeAlias, TypeVar, cast
+from typing import Any, Final, TypeAlias, TypeVar
 
 T = TypeVar("T")
 Json: TypeAlias = Any
@@ -31,7 +31,8 @@ def is_number(value: Json) -> bool:
 def json_key(value: Json) -> Hashable:
     """A hashable stand-in that is equal exactly when two values are equal as JSON."""
     if isinstance(value, str) or value is None or (is_number(value) and value == value):
-        return cast(Hashable, value)
+        key: Hashable = value
+        return key
     # Flat text, because comparing nested tuples recurses deeper than the parser did.
     return (json.dumps(whole_numbers(value), sort_keys=True),)
 

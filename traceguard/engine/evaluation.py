@@ -83,6 +83,8 @@ class Evaluation:
             route = self._routes[event.type][tool]
         except KeyError:
             route = self._routes[event.type][tool] = self._route(event.type, tool)
+        if not route:
+            return ()
         found: list[tuple[int, Breach]] = []
         for test, unsettled, watchers, untested in route:
             answer = True if test is None else test(event)
@@ -157,7 +159,8 @@ class Evaluation:
 
     def _remember(self, facts: list[Watcher], event: Event, answer: Answer) -> Found:
         found: list[tuple[int, Breach]] = []
-        for plan in (self.index.facts[each.rule] for each in facts):
+        for each in facts:
+            plan = self.index.facts[each.rule]
             entry = answer if isinstance(answer, Undecided) else entry_for(plan, event)
             if isinstance(entry, Undecided):
                 problem = f"{entry.problem} (for the fact '{shown(plan.fact.name)}')"

@@ -121,7 +121,7 @@ def entry_for(plan: FactPlan, event: Event) -> tuple[Hashable, Json] | Undecided
     fact = plan.fact
     key, value = read_key(event, fact.per, closely=True), plan.value(Frame(event))
     for part in (key, value):
-        if isinstance(part, Undecided):
+        if type(part) is Undecided:
             return part
     try:
         if value is MISSING:

@@ -25,9 +25,9 @@ def decoded(value: Json) -> Json:
 
 def close_key(value: Json) -> Hashable:
     """One key for a value and for its JSON text."""
-    meant = decoded(value)
-    is_text = meant is not MISSING and not isinstance(meant, str)
-    is_exact = is_text and (isinstance(meant, (dict, list)) or compact(meant) == value)
+    if (meant := decoded(value)) is MISSING or isinstance(meant, str):
+        return json_key(value)
+    is_exact = isinstance(meant, (dict, list)) or compact(meant) == value
     return json_key(meant if is_exact else value)
 
 

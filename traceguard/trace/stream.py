@@ -24,6 +24,7 @@ from traceguard.trace.structure import (
     other_run_violation,
 )
 
+_OBSERVED = frozenset([None, "error", "run_start"])
 _GAP_CODES = (Code.LOG, Code.CALL_UNMATCHED)
 
 
@@ -148,9 +149,9 @@ class EventStream:
                 self._skip(data)
                 continue
             event = link(line, data)
-            if self.metadata is None or event.type in (None, "error", "run_start"):
+            if (kind := event.type) in _OBSERVED or self.metadata is None:
                 self._observe(event)
-            elif from_log and event.type == "tool_result" and not event.call:
+            elif kind == "tool_result" and from_log and not event.call:
                 self._gaps.append(gap_violation(event, "a result's call is missing"))
             if feed:
                 feed(event)

@@ -76,7 +76,9 @@ class Sessions:
 
     def may_be_several(self, lines: bytes) -> bool:
         if not self._other_id and (first := re.search(rb'"sessionId"(\s*:\s*"[^"]*")', lines)):
-            self._other_id = re.compile(rb'"sessionId"(?!%b)\s*:\s*"' % re.escape(first[1]))
+            # It starts at a rare letter: a search that stops at every quotation mark is slow.
+            other = rb'Id"(?<="sessionId")(?!%b)\s*:\s*"' % re.escape(first[1])
+            self._other_id = re.compile(other)
         return bool(self._other_id and self._other_id.search(lines))
 
     def run_of(self, record: Record) -> int:

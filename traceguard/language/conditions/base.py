@@ -187,13 +187,14 @@ def resolve(event: Event, path: KeyPath, closely: bool = False) -> Json:
 
 def descend(value: Json, path: KeyPath, closely: bool) -> Json:
     """Follows a path from the value that its first key names."""
-    for depth in range(1, len(path)):
-        if not isinstance(value, dict):
-            return _dead_end(value, path, depth, closely)
+    depth, length = 1, len(path)
+    while isinstance(value, dict):
         if UNRECORDED_MARK in value:
+            return Undecided(path, NOT_RECORDED)
+        if depth == length:
             break
-        value = value.get(path[depth], MISSING)
-    return Undecided(path, NOT_RECORDED) if is_unrecorded(value) else value
+        value, depth = value.get(path[depth], MISSING), depth + 1
+    return value if depth == length else _dead_end(value, path, depth, closely)
 
 
 def is_unrecorded(value: Json) -> bool:

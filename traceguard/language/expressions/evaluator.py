@@ -38,6 +38,7 @@ class _Absent(enum.Enum):
 
 
 ABSENT: Final = _Absent.ABSENT
+_NO_VALUE = frozenset([_Absent, type(MISSING), Undecided])
 
 
 class _OutOfSteps(Exception):
@@ -94,7 +95,7 @@ def combined(answers: Iterator[Answer], winner: bool) -> Answer:
 
 
 def is_no_value(value: Json) -> bool:
-    return value is ABSENT or value is MISSING or type(value) is Undecided
+    return type(value) in _NO_VALUE
 
 
 def _size(value: Json) -> int:
@@ -123,8 +124,11 @@ class _Compiler:
         doubts_missing = self._closely and not missing_is_an_answer
 
         def applied(frame: Frame) -> Json:
-            values = [each(frame) for each in closures]
-            if any(map(is_no_value, values)):
+            values, are_values = [], True
+            for each in closures:
+                values.append(value := each(frame))
+                are_values = are_values and type(value) not in _NO_VALUE
+            if not are_values:
                 return _no_value(operands, values, doubts_missing)
             try:
                 return apply(frame, *values)
@@ -171,7 +175,7 @@ class _Compiler:
                 frame.evidence[event.position, fact.name] = event
             return value
 
-        return self._applied(node.keys, recall)
+        return self._applied(node.keys, recall) if node.keys else recall
 
     @closure.register
     def _call(self, node: n.Call) -> Closure:
@@ -222,9 +226,8 @@ class _Compiler:
         def relate(frame: Frame, left: Json, right: Json) -> bool:
             if is_in and type(right) is list:
                 right = _indexed(frame, right)
-            frame.spend(
-                _size(left) + (0 if isinstance(right, Collected) and is_in else _size(right))
-            )
+            if size := _size(left) + (0 if is_in and type(right) is Collected else _size(right)):
+                frame.spend(size)
             own = setting
             if node.operator == "inside":
                 own = setting._replace(cwd=resolve(frame.event, ("metadata", "cwd")))

@@ -108,4 +108,8 @@ def trimmed(value: Json, outline: Outline) -> Json:
         return [trimmed(item, outline[EACH]) for item in value] if EACH in outline else []
     if UNRECORDED_MARK in value:
         return value
-    return {key: trimmed(value[key], inner) for key, inner in outline.items() if key in value}
+    kept = {}
+    for key, inner in outline.items():
+        if key in value:
+            kept[key] = value[key] if inner is None else trimmed(value[key], inner)
+    return kept
