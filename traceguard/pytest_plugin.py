@@ -71,9 +71,9 @@ def _judge(trace: object, policy: "Policy | PolicySource | None", format: str | 
     )
     lines: list[str] = []
     detail: list[str] = []
+    is_one = len(runs) == 1
     for number, run in enumerate(runs, 1):
         failures, explanations = _failures(run, policy)
-        is_one = len(runs) == 1
         lines += [line if is_one else f"run {number}: {line}" for line in failures]
         detail += blocks(run_label(path, None if is_one else number), explanations)
     if lines:

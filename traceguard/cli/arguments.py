@@ -131,13 +131,15 @@ def _path(argument: str) -> KeyPath:
         raise argparse.ArgumentTypeError(f"{problem.message}; {hint}") from None
 
 
-def _count(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError("must be an integer of at least 0")
+def _at_least(least: int, text: str) -> int:
+    if not text.isdecimal() or int(text) < least:
+        raise argparse.ArgumentTypeError(f"must be an integer of at least {least}")
     return int(text)
+
+
+def _count(text: str) -> int:
+    return _at_least(0, text)
 
 
 def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError("must be an integer of at least 1")
-    return int(text)
+    return _at_least(1, text)

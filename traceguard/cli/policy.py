@@ -1,6 +1,7 @@
 """`traceguard policy`."""
 
 import argparse
+from collections.abc import Callable
 from functools import partial
 
 from attrs import evolve
@@ -10,11 +11,9 @@ from traceguard.cli.batch import add_report_arguments, judge_traces, report_of
 from traceguard.cli.inputs import refuse_trace
 from traceguard.cli.output import protect_inputs
 from traceguard.compiler.program import compile_file
-from traceguard.engine.evaluation import evaluated
+from traceguard.engine.evaluation import Evaluation, evaluated
 from traceguard.engine.index import Index
-from traceguard.report import summary
-from traceguard.report.document import TraceReport
-from traceguard.report.totals import coverage_of
+from traceguard.report.document import Coverage, TraceReport
 from traceguard.trace.events import text_or_none
 from traceguard.trace.runs import Run
 from traceguard.trace.stream import EventStream
@@ -37,9 +36,13 @@ def run(options: argparse.Namespace) -> int:
     if not traces:
         raise UsageError("both a trace and a policy are needed", "traceguard policy")
     protect_inputs(options.output, [policy])
-    index, is_summary = load_index(policy, options), options.format == "summary"
-    render = partial(summary.render, program=index.program) if is_summary else None
-    return judge_traces(partial(_judge, index, options.strict, is_summary), traces, options, render)
+    index = load_index(policy, options)
+    if options.format != "summary":
+        return judge_traces(partial(_judge, index, options.strict, None), traces, options)
+    from traceguard.report import summary, totals  # like the other formats, only when asked for
+
+    judge = partial(_judge, index, options.strict, totals.coverage_of)
+    return judge_traces(judge, traces, options, partial(summary.render, program=index.program))
 
 
 def load_index(path: str, options: argparse.Namespace) -> Index:
@@ -50,11 +53,13 @@ def load_index(path: str, options: argparse.Namespace) -> Index:
     return Index(program)
 
 
-def _judge(index: Index, strict: bool, is_summary: bool, run: Run) -> TraceReport:
+def _judge(
+    index: Index, strict: bool, coverage_of: Callable[[Evaluation], Coverage] | None, run: Run
+) -> TraceReport:
     stream = EventStream(run, strict)
     evaluation = evaluated(index, stream)
     report = report_of(stream.violations(evaluation.violations()), stream.notes())
-    if not is_summary:
+    if coverage_of is None:
         return report
     case_id = text_or_none((stream.metadata or {}).get("case_id"))
     return report._replace(coverage=coverage_of(evaluation), case_id=case_id)

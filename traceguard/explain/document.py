@@ -7,7 +7,7 @@ from typing import NamedTuple
 from traceguard.core.message import counted
 from traceguard.core.redaction import DEFAULT_REDACTOR, Redactor, shown_path
 from traceguard.core.values import Json, KeyPath
-from traceguard.report.document import MaskedViolation
+from traceguard.report.document import MaskedViolation, event_in_full
 
 _MOST_LINES_LISTED = 12
 
@@ -60,12 +60,7 @@ class EventRow(NamedTuple):
         return f"... {counted(self.skipped, 'event')}" if self.skipped else ""
 
     def as_json(self, role: str) -> dict[str, Json]:
-        return {
-            "number": self.seq,
-            "line": self.line,
-            "role": role,
-            "event": json.loads(self.event),
-        }
+        return event_in_full(self.seq, self.line, role, json.loads(self.event))
 
 
 class NearMiss(NamedTuple):

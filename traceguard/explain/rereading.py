@@ -5,6 +5,7 @@ The first pass keeps only slices, so that a run that passes pays nothing for any
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import islice
 
 from traceguard.core.values import Json
@@ -40,6 +41,7 @@ class Rereading:
         self._memory = TwinMemory(self.masked)
         self._reads_facts = any(rule.facts() for rule in rules)
         self._causes = Causes()
+        self._wanted, self._fact_wanted = cache(_wanted), cache(_fact_wanted)
 
     def read(self, events: Iterable[Event]) -> None:
         """Raises UnusableTraceError unless they are the events of the first pass."""
@@ -105,7 +107,7 @@ class Rereading:
             key = read_key(event, rule.key_paths(rule.predicate.culprit), rule.reads_keys_closely)
             reach = rule.predicate.reach(breach)
             inquiry.search = Search(
-                _wanted(rule, role), key, event.position, *reach, breach.reset, rule.causal
+                self._wanted(rule, role), key, event.position, *reach, breach.reset, rule.causal
             )
         elif len(rule.predicate.roles) == 1:
             inquiry.act = breach.observed, act_of(event)
@@ -118,7 +120,7 @@ class Rereading:
             condition.closure()(Frame(event))
         if facts.unanswered() and (absent := _absent_facts(conditions, event, facts)):
             (fact, key), position = absent[0], event.position
-            inquiry.search = Search(_fact_wanted(rule, fact), key, position, 0, position - 1)
+            inquiry.search = Search(self._fact_wanted(rule, fact), key, position, 0, position - 1)
         # Masking is slow, so values are worked out only where a reader will be shown them.
         if conditions and self._detail.payloads is not Payloads.WHOLE and self._causes.add(inquiry):
             masked = self.masked[event] if self._detail.payloads is Payloads.BRIEF else None

@@ -129,7 +129,8 @@ def _evidence(event: SliceEvent, violation: Violation, redactor: Redactor) -> Ev
 
 def events_in_full(violation: Violation, redactor: Redactor) -> list[dict[str, Json]]:
     """A slice with its payloads, for `explain` alone."""
-    return [
-        {"number": e.seq, "line": e.line, "role": e.role, "event": redactor.mask(e.event)}
-        for e in violation.events
-    ]
+    return [event_in_full(e.seq, e.line, e.role, redactor.mask(e.event)) for e in violation.events]
+
+
+def event_in_full(seq: int | None, line: int, role: str, masked: Json) -> dict[str, Json]:
+    return {"number": seq, "line": line, "role": role, "event": masked}
